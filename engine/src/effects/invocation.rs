@@ -1,0 +1,68 @@
+//! One program that a call would run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Doubt, PendingCommit};
+use crate::repo::Head;
+
+/// One program that a call would run, with wrappers, aliases and global options seen through.
+#[derive(Debug, Clone, Default)]
+pub struct Invocation {
+    /// The program's name without its directory; empty for a bare assignment.
+    pub program: String,
+    /// The resolved file that runs: a program given by path, or an interpreter's script.
+    pub script: Option<PathBuf>,
+    /// The arguments after expansion. A part that is not known stands as it was written.
+    pub args: Vec<String>,
+    /// The options, unclustered, without values, in each spelling that means the same:
+    /// `git push -uf` has `-u`, `--set-upstream`, `-f` and `--force`.
+    pub flags: Vec<String>,
+    /// The arguments that are no option and no option's value, a subcommand first.
+    pub operands: Vec<String>,
+    /// The variables that it sets or exports, with their values.
+    pub env: Vec<(String, String)>,
+    /// The resolved directory that it works in, after `cd` and `git -C`.
+    pub dir: PathBuf,
+    /// The wrapper, shell or script that starts it, as an index into the same list.
+    pub parent: Option<usize>,
+    /// Its text in the command.
+    pub cause: Arc<str>,
+    /// It is known to change nothing, here or elsewhere.
+    pub read_only: bool,
+    /// Set when it is only a guess from the text of a command that does not parse.
+    pub doubt: Option<Doubt>,
+    /// What `git` would find and do.
+    pub git: Option<GitCall>,
+}
+
+impl Invocation {
+    /// The names under which [`super::CommandPattern::key`] can find this.
+    pub fn keys(&self) -> Vec<String> {
+        vec![self.program.clone()]
+    }
+}
+
+/// A git command, in the repository as earlier parts of the line leave it.
+#[derive(Debug, Clone, Default)]
+pub struct GitCall {
+    /// What is checked out.
+    pub head: Option<Head>,
+    /// The `-c` settings.
+    pub config: Vec<(String, String)>,
+    /// For `git commit`, what it would contain.
+    pub commit: Option<PendingCommit>,
+    /// For `git push`, the branches that it would update.
+    pub pushes: Vec<Push>,
+}
+
+/// One branch that `git push` would update.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Push {
+    /// The remote branch's short name; `*` for `--all`, `--mirror` and wildcards.
+    pub branch: String,
+    /// By a force option or a `+` refspec.
+    pub force: bool,
+    /// The branch is deleted.
+    pub delete: bool,
+}

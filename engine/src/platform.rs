@@ -1,0 +1,121 @@
+//! Everything that differs between operating systems.
+
+use std::borrow::Cow;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use os::*;
+
+/// `path` as bytes with `/` between its parts, which is how globs and git see it.
+pub fn slashed(path: &Path) -> Cow<'_, [u8]> {
+    with_slashes(path.as_os_str().as_encoded_bytes(), cfg!(windows))
+}
+
+fn with_slashes(path: &[u8], windows: bool) -> Cow<'_, [u8]> {
+    if !windows {
+        return Cow::Borrowed(path);
+    }
+    let path = path.strip_prefix(br"\\?\").unwrap_or(path);
+    path.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect()
+}
+
+#[cfg(unix)]
+mod os {
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+
+    use super::{Path, PathBuf, fs, io};
+
+    /// The variable that names the user's home.
+    pub const HOME_VARIABLE: &str = "HOME";
+    /// The machine's policy layer.
+    pub const MACHINE_DIR: &str = "/etc/policy";
+
+    /// A path from the bytes that git or our state holds.
+    pub fn path_from(bytes: &[u8]) -> PathBuf {
+        std::ffi::OsStr::from_bytes(bytes).into()
+    }
+
+    /// Permission bits, inode number, and the time of the last change of any kind in nanoseconds.
+    pub fn identity(metadata: &fs::Metadata) -> (u32, u64, i64) {
+        let changed = metadata.ctime().saturating_mul(1_000_000_000);
+        (metadata.mode() & 0o7777, metadata.ino(), changed.saturating_add(metadata.ctime_nsec()))
+    }
+
+    /// Sets a file's permission bits.
+    pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))
+    }
+
+    /// Makes a symbolic link at `link`.
+    pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, link)
+    }
+
+    /// Creates a directory and its parents for the owner alone.
+    pub fn create_private_dir(path: &Path) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    }
+
+    /// Options that never wait on a FIFO, and create files for the owner alone.
+    pub fn open_options() -> fs::OpenOptions {
+        let mut options = fs::OpenOptions::new();
+        options.mode(0o600).custom_flags(libc::O_NONBLOCK);
+        options
+    }
+}
+
+#[cfg(windows)]
+mod os {
+    use super::{Path, PathBuf, fs, io};
+
+    /// The variable that names the user's home.
+    pub const HOME_VARIABLE: &str = "USERPROFILE";
+    /// The machine's policy layer.
+    pub const MACHINE_DIR: &str = r"C:\ProgramData\policy";
+
+    /// A path from the bytes that git or our state holds.
+    pub fn path_from(bytes: &[u8]) -> PathBuf {
+        String::from_utf8_lossy(bytes).into_owned().into()
+    }
+
+    /// Permission bits, inode number, and the time of the last change of any kind in nanoseconds.
+    pub fn identity(metadata: &fs::Metadata) -> (u32, u64, i64) {
+        let mode = if metadata.permissions().readonly() { 0o444 } else { 0o644 };
+        (mode, 0, metadata.modified().map_or(0, crate::repo::nanos))
+    }
+
+    /// Sets a file's permission bits.
+    pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+        let mut permissions = fs::metadata(path)?.permissions();
+        permissions.set_readonly(mode & 0o200 == 0);
+        fs::set_permissions(path, permissions)
+    }
+
+    /// Makes a symbolic link at `link`.
+    pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        std::os::windows::fs::symlink_file(target, link)
+    }
+
+    /// Creates a directory and its parents, with the access rules of the one above.
+    pub fn create_private_dir(path: &Path) -> io::Result<()> {
+        fs::create_dir_all(path)
+    }
+
+    /// Options for opening any file.
+    pub fn open_options() -> fs::OpenOptions {
+        fs::OpenOptions::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_slashes;
+
+    #[test]
+    fn backslashes_separate_only_on_windows() {
+        assert_eq!(&*with_slashes(br"\\?\C:\repo\a.md", true), b"C:/repo/a.md");
+        assert_eq!(&*with_slashes(br"docs\a.md", false), br"docs\a.md");
+    }
+}
