@@ -1,0 +1,131 @@
+//! Claude Code.
+
+use policy_engine::{Action, Channels, Outcome};
+use serde_json::json;
+
+use super::input::{Missing, Reading, UNKNOWN};
+use super::reply::{specific, telling};
+use super::{Answer, Fields, Host, Json, Stage};
+
+pub struct ClaudeCode;
+
+const PATH: &[&str] = &["file_path", "path"];
+
+impl Host for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn channels(&self) -> Channels {
+        Channels { ask: true, note_before: true }
+    }
+
+    fn recognises(&self, payload: &Fields) -> bool {
+        payload.has("prompt_id") && payload.has("permission_mode")
+    }
+
+    fn events(&self) -> &'static [(&'static str, Stage)] {
+        &[
+            ("SessionStart", Stage::Start),
+            ("SubagentStart", Stage::Start),
+            ("UserPromptSubmit", Stage::Prompt),
+            ("PreToolUse", Stage::Before),
+            ("PostToolUse", Stage::After),
+            ("PostToolUseFailure", Stage::Failed),
+            ("Stop", Stage::Stop),
+            ("SubagentStop", Stage::Stop),
+            ("ConfigChange", Stage::Settings),
+            ("SessionEnd", Stage::End),
+        ]
+    }
+
+    fn action(&self, tool: &str, input: Json) -> Reading {
+        let input = input.fields();
+        let background = input.get("run_in_background").is_true();
+        match tool {
+            "Bash" => input.shell(background),
+            // A monitor watches either a command or a socket.
+            "Monitor" if input.has("command") => input.shell(true),
+            "PowerShell" => Ok(Action::Unknown { background }),
+            "Write" => input.write(PATH, &["content", "file_text"]),
+            "Edit" => input.edit(PATH, input.get("replace_all").is_true()),
+            "MultiEdit" => multi_edit(&input),
+            "NotebookEdit" => Ok(Action::Rewrite { path: input.needed_path(&["notebook_path"])? }),
+            "Read" => Ok(input.read(PATH)),
+            "NotebookRead" => Ok(input.read(&["notebook_path"])),
+            "Grep" => Ok(input.search(&["path"], &["glob"])),
+            "Agent"
+            | "AskUserQuestion"
+            | "BashOutput"
+            | "CronCreate"
+            | "CronDelete"
+            | "CronList"
+            | "EnterPlanMode"
+            | "ExitPlanMode"
+            | "Glob"
+            | "KillShell"
+            | "LS"
+            | "LSP"
+            | "ListMcpResourcesTool"
+            | "SendMessage"
+            | "Task"
+            | "TaskCreate"
+            | "TaskGet"
+            | "TaskList"
+            | "TaskOutput"
+            | "TaskStop"
+            | "TaskUpdate"
+            | "TodoWrite"
+            | "ToolSearch"
+            | "WebFetch"
+            | "WebSearch" => Ok(Action::Inert),
+            _ => Ok(UNKNOWN),
+        }
+    }
+
+    fn outcome(&self, action: &Action, payload: &Fields) -> Outcome {
+        let response = payload.get("tool_response");
+        let output = match action {
+            Action::Shell { .. } => {
+                let streams = response.fields();
+                let texts = ["stdout", "stderr"].into_iter().filter_map(|s| streams.get(s).text());
+                texts.reduce(|out, err| out + "\n" + &err).unwrap_or_default()
+            }
+            _ => String::new(),
+        };
+        // A failure has an event of its own.
+        Outcome { failed: Some(false), output }
+    }
+
+    fn reply(&self, event: &str, stage: Stage, answer: &Answer) -> Option<String> {
+        match (stage, answer.verdict.stops()) {
+            (Stage::Before, true) => {
+                telling(specific(event, answer.permission()), answer.warnings.as_ref())
+            }
+            (Stage::After | Stage::Failed | Stage::Stop, true) => {
+                telling(answer.block(), answer.warnings.as_ref())
+            }
+            (Stage::Settings, true) => telling(answer.block(), answer.alarms.as_ref()),
+            // A note for the model would continue the turn.
+            (Stage::Stop, false) => telling(json!({}), Some(&answer.text)),
+            (Stage::Settings | Stage::End | Stage::Other, _) => {
+                telling(json!({}), answer.alarms.as_ref())
+            }
+            _ => telling(specific(event, answer.context()), answer.alarms.as_ref()),
+        }
+    }
+}
+
+fn multi_edit(input: &Fields) -> Reading {
+    let edits = input.get("edits").items().map(Json::fields);
+    let replacements = edits.map(|edit| edit.replacement(edit.get("replace_all").is_true()));
+    let replacements = replacements.collect::<Result<Vec<_>, _>>()?;
+    if replacements.is_empty() {
+        return Err(Missing("edits"));
+    }
+    Ok(Action::Edit { path: input.needed_path(PATH)?, replacements })
+}
