@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::programs::{common_name, is_interpreter};
+use super::walk::text::base_name;
 use super::{Doubt, PendingCommit};
 use crate::repo::Head;
 
@@ -20,6 +22,13 @@ pub struct Invocation {
     pub flags: Vec<String>,
     /// The arguments that are no option and no option's value, a subcommand first.
     pub operands: Vec<String>,
+    /// The options that have values, in each spelling.
+    pub values: Vec<(String, String)>,
+    /// How many operands at the start may be values of options that we do not know, and so stand
+    /// before the subcommand. `None` for a program that is known to have no subcommands.
+    pub before_subcommand: Option<usize>,
+    /// It is a dry run, or only prints its help.
+    pub is_rehearsal: bool,
     /// The variables that it sets or exports, with their values.
     pub env: Vec<(String, String)>,
     /// The resolved directory that it works in, after `cd` and `git -C`.
@@ -39,7 +48,29 @@ pub struct Invocation {
 impl Invocation {
     /// The names under which [`super::CommandPattern::key`] can find this.
     pub fn keys(&self) -> Vec<String> {
-        vec![self.program.clone()]
+        let variables = self.env.iter().map(|(name, _)| format!("{name}="));
+        let mut keys: Vec<_> = self.names().map(Into::into).chain(variables).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    /// The program's name and its script's, as written and as resolved.
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let resolved = self.script.as_ref().and_then(|script| script.file_name()?.to_str());
+        let written = self.script_operand().map(base_name);
+        [Some(self.program.as_str()), resolved, written].into_iter().flatten().map(common_name)
+    }
+
+    /// The operand that names the script, when an interpreter runs one.
+    pub(super) fn script_operand(&self) -> Option<&str> {
+        let has_one = self.script.is_some() && is_interpreter(common_name(&self.program));
+        self.operands.first().filter(|_| has_one).map(String::as_str)
+    }
+
+    /// Whether the program or its script has a name that `fits`.
+    pub(super) fn is_named(&self, fits: impl Fn(&str) -> bool) -> bool {
+        self.names().any(fits)
     }
 }
 

@@ -1,0 +1,214 @@
+//! What programs do. Regular ones are rows of a table; irregular ones are code as well.
+
+mod call;
+mod copy;
+mod files;
+mod filters;
+mod git;
+mod names;
+mod regular;
+mod report;
+mod row;
+mod scripts;
+mod search;
+mod wrappers;
+//MODS
+
+use std::path::PathBuf;
+
+use call::Call;
+pub use git::GitState;
+pub use row::{Effects, Mode, Program, Role};
+
+use super::walk::text::{base_name, from_path};
+use super::walk::{Links, Status, Walk};
+
+type Handler = fn(&mut Walk, &Call) -> Status;
+
+/// Directories whose programs are the ones that the table describes.
+const SYSTEM_DIRS: [&str; 6] = ["/bin", "/sbin", "/usr", "/opt", "/nix", "/snap"];
+
+/// The code for a program that its row does not describe in full.
+fn handler(name: &str) -> Handler {
+    match name {
+        "rm" | "unlink" | "rmdir" => files::remove,
+        "mkdir" => files::make_dir,
+        "touch" => files::touch,
+        "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => files::set_attributes,
+        "truncate" => files::truncate,
+        "shred" => files::shred,
+        "mktemp" => files::make_temporary,
+        "tee" | "sponge" => files::tee,
+        "dd" => files::dd,
+        "split" | "csplit" => files::split,
+        "cp" | "install" | "mv" | "ln" | "link" => copy::transfer,
+        "rsync" => copy::rsync,
+        "cat" | "head" | "tail" | "tac" | "sort" | "uniq" | "cut" | "tr" | "wc" | "base64" => {
+            filters::run
+        }
+        "basename" | "dirname" | "realpath" | "readlink" => names::path_part,
+        "date" | "whoami" | "hostname" | "uuidgen" => names::name_part,
+        "seq" => names::seq,
+        "ls" => names::list,
+        "env" => wrappers::env,
+        "nohup" | "setsid" => wrappers::detach,
+        "flock" => wrappers::flock,
+        "watch" => wrappers::watch,
+        "xargs" => wrappers::xargs,
+        "parallel" => wrappers::parallel,
+        "curl" | "wget" => wrappers::download,
+        "apply_patch" | "applypatch" => wrappers::apply_patch,
+        //HANDLERS
+        _ if scripts::is_shell(name) => scripts::shell,
+        _ if name == "git" || name.starts_with("git ") => git::run,
+        _ => regular::run,
+    }
+}
+
+/// The name under which a program is known, whatever its version or the system's prefix.
+pub fn common_name(name: &str) -> &str {
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    match name {
+        _ if matches!(unnumbered, "python" | "pip" | "ruby" | "perl" | "php") => unnumbered,
+        "nodejs" => "node",
+        "gawk" | "mawk" | "nawk" => "awk",
+        "bsdtar" => "tar",
+        "gsed" | "gtar" | "gmake" | "gfind" | "ggrep" | "gxargs" | "gcp" | "gmv" | "grm"
+        | "gln" | "gtimeout" | "gtruncate" | "gdd" | "gsort" | "gtouch" | "gpatch" | "gdate" => {
+            name.get(1..).unwrap_or(name)
+        }
+        _ => name,
+    }
+}
+
+/// Whether a program's first operand is a script that it runs.
+pub fn is_interpreter(name: &str) -> bool {
+    scripts::is_shell(name)
+        || matches!(
+            name,
+            "python" | "node" | "ruby" | "perl" | "php" | "tsx" | "ts-node" | "source" | "."
+        )
+}
+
+/// Who describes a program.
+#[derive(PartialEq)]
+enum Describer {
+    Policy,
+    Table,
+    Nobody,
+}
+
+impl Walk<'_> {
+    /// Walks a program that is found by its name or its path, never a function.
+    pub fn run_program(&mut self, words: &[String]) -> Status {
+        let Some((word, words)) = words.split_first() else { return Status::Success };
+        self.deeper(|walk| {
+            walk.run_utility(word, words).unwrap_or_else(|| walk.launch(word, words))
+        })
+    }
+
+    fn launch(&mut self, word: &str, words: &[String]) -> Status {
+        let name = common_name(base_name(word));
+        let path = self.program_path(word);
+        let is_installed = |path: &PathBuf| {
+            !path.starts_with(&self.start) && SYSTEM_DIRS.iter().any(|dir| path.starts_with(dir))
+        };
+        let local = path.clone().filter(|path| !is_installed(path));
+        if path.is_some()
+            && local.is_none()
+            && let Some(status) = self.run_utility(name, words)
+        {
+            return status;
+        }
+        let (mut call, mut describer) = self.read_call(name, words);
+        let is_tool = name == "policy" || word.contains(".bin/") || word.contains("env/bin/");
+        let script = local.filter(|_| {
+            describer != Describer::Policy && (!is_tool || describer == Describer::Nobody)
+        });
+        let interpreter = script.as_ref().and_then(|path| self.interpreter_of(path));
+        if interpreter.is_some() {
+            (call, describer) = (Call::read(name, unknown_row(), words, false), Describer::Nobody);
+        }
+        let mut invocation = self.invocation(base_name(word), words, &call);
+        invocation.script = path.map(|path| self.shown_path(&path));
+        invocation.read_only |= interpreter.is_some();
+        self.acting_as(invocation, |walk| match (interpreter, describer) {
+            (Some(interpreter), _) => walk.run_script(&interpreter, word, words),
+            (None, Describer::Nobody) => regular::run_unknown(walk, &call),
+            (None, describer) => {
+                if script.is_some() {
+                    walk.opaque(format!("{word} may not be the usual {name}"));
+                }
+                let is_own = describer == Describer::Policy && !call.name.starts_with("git ");
+                walk.run_call(&call, if is_own { regular::run } else { handler(&call.name) })
+            }
+        })
+    }
+
+    fn run_call(&mut self, call: &Call, handler: Handler) -> Status {
+        if call.is_rehearsal() || call.words == ["--version"] && !call.name.contains(' ') {
+            self.current().into_iter().for_each(|invocation| invocation.read_only = true);
+            self.print_unknown();
+            return Status::Unknown;
+        }
+        let dirs = (self.shell.dir.clone(), self.shell.logical_dir.clone());
+        for option in call.outer_options.iter().chain(&call.options) {
+            if let Some(value) = &option.value {
+                regular::apply(self, value, option.role);
+            }
+        }
+        if let Some(dir) = self.shell.dir.as_ref().filter(|dir| dirs.0.as_ref() != Some(dir)) {
+            let dir = self.shown_path(dir);
+            self.current().into_iter().for_each(|invocation| invocation.dir = dir.clone());
+        }
+        let status = handler(self, call);
+        (self.shell.dir, self.shell.logical_dir) = dirs;
+        status
+    }
+
+    /// The file that runs, for a program that is given by its path.
+    fn program_path(&mut self, word: &str) -> Option<PathBuf> {
+        if word.contains('/') {
+            return self.locate(word, Links::Follow);
+        }
+        // A directory that the command itself puts on the PATH comes first.
+        let search = self.variable("PATH")?;
+        let candidates = search.split(':').map(|dir| super::walk::text::join(dir, word));
+        candidates.into_iter().find_map(|candidate| {
+            let path = self.locate(&candidate, Links::Follow)?;
+            (self.kind(&path).is_some() && !from_path(&path).contains("/.")).then_some(path)
+        })
+    }
+
+    fn row(&self, name: &str) -> Option<(Program, Describer)> {
+        let own = self.scope.program(name).map(|row| (row, Describer::Policy));
+        own.or_else(|| Some((Program::built_in(name)?, Describer::Table)))
+    }
+
+    /// Reads arguments by the row of the program, or of its innermost subcommand that has one.
+    fn read_call(&self, name: &str, words: &[String]) -> (Call, Describer) {
+        let (mut row, mut describer) = self.row(name).unwrap_or((unknown_row(), Describer::Nobody));
+        let (mut name, mut words, mut outer_options) =
+            (name.to_owned(), words.to_vec(), Vec::new());
+        while row.subcommands {
+            let start = Call::read(&name, row.clone(), &words, true);
+            // Rust's tools take a toolchain before the subcommand.
+            let skipped = usize::from(start.operand(0).is_some_and(|word| word.starts_with('+')));
+            let inner = start.operand(skipped).map(|word| format!("{name} {word}"));
+            let Some((found, inner)) = inner.and_then(|inner| Some((self.row(&inner)?, inner)))
+            else {
+                break;
+            };
+            ((row, describer), name, words) =
+                (found, inner, start.operands_from(skipped + 1).into());
+            outer_options.extend(start.options);
+        }
+        let in_order = is_interpreter(&name) || name == "git";
+        (Call { outer_options, ..Call::read(&name, row, &words, in_order) }, describer)
+    }
+}
+
+fn unknown_row() -> Program {
+    Program { effects: Effects::Opaque, subcommands: true, ..Program::default() }
+}

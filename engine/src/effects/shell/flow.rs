@@ -1,0 +1,310 @@
+//! Lists, pipelines, branches and loops.
+//!
+//! A branch that certainly does not run is skipped. One that may run is walked, and the shell goes
+//! on as if commands succeed.
+
+use super::Jump;
+use super::syntax::{Arm, Command, List, Statement, Word};
+use crate::effects::walk::text::{UNKNOWN, is_known};
+use crate::effects::walk::{Status, Walk};
+use crate::effects::{Access, limits, wildcard};
+
+/// The passes of a `while` loop that are walked one by one, unless they read input.
+const PASSES: usize = 100;
+
+impl Walk<'_> {
+    pub(super) fn run_list(&mut self, list: &[Statement]) -> Status {
+        let mut status = Status::Success;
+        for statement in list {
+            if self.shell.jump.is_some() || self.has_failed() {
+                break;
+            }
+            status = self.run_statement(statement);
+            if let Some(dir) = self.shell.dir_on_failure.take() {
+                (self.shell.dir, self.shell.logical_dir) = (Some(dir), None);
+            }
+        }
+        status
+    }
+
+    pub(super) fn run_statement(&mut self, statement: &Statement) -> Status {
+        let run = |walk: &mut Self| {
+            let cause = std::mem::replace(&mut walk.actor.cause, statement.text.clone());
+            let consumers = walk.shell.consumers.len();
+            let status = walk.deeper(|walk| walk.run_command(statement));
+            walk.finish_consumers(consumers);
+            walk.actor.cause = cause;
+            status
+        };
+        let status = if statement.background {
+            self.found.background = true;
+            self.subshell(run);
+            Status::Success
+        } else {
+            run(self)
+        };
+        let opposite = || status.holds().map(|holds| !holds).into();
+        self.shell.status = if statement.negated { opposite() } else { status };
+        self.shell.status
+    }
+
+    fn run_command(&mut self, statement: &Statement) -> Status {
+        if let Command::Simple(simple) = &statement.command {
+            return self.run_simple(simple, &statement.redirects);
+        }
+        let replaced = self.redirect(&statement.redirects);
+        let status = match &statement.command {
+            Command::Simple(_) => Status::Success,
+            Command::Pipeline(stages) => self.run_pipeline(stages),
+            Command::Chain(first, links) => self.run_chain(first, links),
+            Command::Group(list) => self.run_list(list),
+            Command::Subshell(list) => self.subshell(|walk| walk.run_list(list)),
+            Command::If(arms, otherwise) => self.run_if(arms, otherwise),
+            Command::For { name, words, body } => self.run_for(name, words, body),
+            Command::While { condition, until, body, step } => {
+                self.run_while(condition, *until, body, step)
+            }
+            Command::Case(word, arms) => self.run_case(word, arms),
+            Command::Test(test) => self.run_test(test).into(),
+            Command::Arithmetic(sum) => self.calculate(sum).map(|number| number != 0).into(),
+            Command::Function(name, body) => {
+                std::rc::Rc::make_mut(&mut self.shell.functions).insert(name.clone(), body.clone());
+                Status::Success
+            }
+            Command::Unparsed(text) => self.guess_from_text(text),
+        };
+        self.undo_redirects(replaced);
+        status
+    }
+
+    fn run_pipeline(&mut self, stages: &[Statement]) -> Status {
+        let (mut piped, mut status) = (None, Status::Success);
+        for (index, stage) in stages.iter().enumerate() {
+            let alone = |walk: &mut Self| walk.subshell(|walk| walk.run_statement(stage));
+            let fed = |walk: &mut Self| match piped {
+                Some(input) => walk.feeding(input, alone),
+                None => alone(walk),
+            };
+            if index + 1 == stages.len() {
+                status = fed(self);
+            } else {
+                piped = Some(self.capturing(fed).1);
+            }
+        }
+        if status == Status::Success && self.shell.has_option("pipefail") {
+            return Status::Likely;
+        }
+        status
+    }
+
+    fn run_chain(&mut self, first: &Statement, links: &[(bool, Statement)]) -> Status {
+        let mut status = self.run_statement(first);
+        for (after_success, next) in links {
+            status = match status.holds() {
+                _ if self.shell.jump.is_some() => break,
+                Some(holds) if holds == *after_success => self.run_statement(next),
+                Some(_) => status,
+                None if *after_success => {
+                    let version = self.shell.version;
+                    let second = self.run_statement(next);
+                    if status == Status::Unknown && self.shell.version != version {
+                        self.guessed();
+                    }
+                    match (self.shell.jump.take(), second) {
+                        (None, Status::Success | Status::Likely) => status,
+                        (None, other) => other,
+                        (Some(_), _) => Status::Failure,
+                    }
+                }
+                None => match self.aside(|walk| walk.run_statement(next)) {
+                    (_, true) => {
+                        self.shell.dir_on_failure = None;
+                        Status::Success
+                    }
+                    (Status::Success, _) => Status::Success,
+                    _ => status,
+                },
+            };
+        }
+        status
+    }
+
+    /// Walks what may or may not run, and says whether it ends in a jump.
+    pub fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Status) -> (Status, bool) {
+        self.record.branches += 1;
+        let outer = std::mem::replace(&mut self.record.branch, self.record.branches);
+        let version = self.shell.version;
+        let status = work(self);
+        self.record.branch = outer;
+        let jumps = self.shell.jump.take().is_some();
+        if self.shell.version != version && !jumps {
+            self.guessed();
+        }
+        (status, jumps)
+    }
+
+    /// Like [`Walk::perhaps`], and the shell goes on as if it had not run.
+    pub(super) fn aside(&mut self, work: impl FnOnce(&mut Self) -> Status) -> (Status, bool) {
+        let before = self.shell.clone();
+        let result = self.perhaps(work);
+        self.shell = before;
+        result
+    }
+
+    /// Walks each of several alternatives from the same state, and goes on from the first that
+    /// does not end in a jump.
+    fn run_any(&mut self, bodies: &[&List]) -> Status {
+        let (before, mut after) = (self.shell.clone(), None);
+        for body in bodies {
+            let jumps = self.perhaps(|walk| walk.run_list(body)).1;
+            let left = std::mem::replace(&mut self.shell, before.clone());
+            after = after.or((!jumps).then_some(left));
+        }
+        self.shell = after.unwrap_or(before);
+        Status::Unknown
+    }
+
+    fn run_if(&mut self, arms: &[(List, List)], otherwise: &List) -> Status {
+        let (mut possible, mut last) = (Vec::new(), otherwise);
+        for (condition, body) in arms {
+            match self.run_list(condition).holds() {
+                Some(true) => {
+                    last = body;
+                    break;
+                }
+                Some(false) => {}
+                None => possible.push(body),
+            }
+        }
+        if possible.is_empty() {
+            return self.run_list(last);
+        }
+        possible.push(last);
+        self.run_any(&possible)
+    }
+
+    fn run_case(&mut self, word: &Word, arms: &[Arm]) -> Status {
+        let subject = self.expand_text(word);
+        let (mut possible, mut is_certain) = (Vec::new(), is_known(&subject));
+        let mut falls = false;
+        for arm in arms {
+            let patterns: Vec<_> = arm.patterns.iter().map(|p| self.expand_pattern(p)).collect();
+            let cost = subject.len().saturating_mul(patterns.iter().map(String::len).sum());
+            is_certain &= patterns.iter().all(|p| is_known(p)) && self.compute(cost).is_some();
+            if !is_certain || falls || patterns.iter().any(|p| wildcard::matches(p, &subject)) {
+                possible.push(&arm.body);
+                falls = arm.falls_through;
+                if is_certain && !falls {
+                    break;
+                }
+            }
+        }
+        match possible.as_slice() {
+            [only] if is_certain => self.run_list(only),
+            _ => self.run_any(&possible),
+        }
+    }
+
+    /// Walks a loop's body once, and says whether the loop goes on.
+    fn run_pass(&mut self, body: &List) -> bool {
+        self.shell.loops += 1;
+        self.run_list(body);
+        self.shell.loops -= 1;
+        let (jump, goes_on) = match self.shell.jump {
+            None | Some(Jump::Continue(..=1)) => (None, self.count_command()),
+            Some(Jump::Break(..=1)) => (None, false),
+            Some(Jump::Break(levels)) => (Some(Jump::Break(levels - 1)), false),
+            Some(Jump::Continue(levels)) => (Some(Jump::Continue(levels - 1)), false),
+            other => (other, false),
+        };
+        self.shell.jump = jump;
+        goes_on
+    }
+
+    /// Walks `work` as standing for any number of passes.
+    pub fn repeatedly(&mut self, work: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.record.is_repeating, true);
+        self.perhaps(|walk| {
+            work(walk);
+            Status::Unknown
+        });
+        self.record.is_repeating = outer;
+    }
+
+    /// Does `work` for each item until it says to stop. In a very long run, the items that name
+    /// nothing guarded are replaced by one that is unknown.
+    pub fn for_each_item(
+        &mut self,
+        items: &[String],
+        mut work: impl FnMut(&mut Self, &str) -> bool,
+    ) {
+        let mut has_skipped = false;
+        for item in items {
+            let is_spent = self.spent.commands > limits::COMMANDS / 2;
+            if !is_known(item) {
+                self.repeatedly(|walk| _ = work(walk, item));
+            } else if is_spent || self.is_weary() && !self.names_guarded(item, Access::Write) {
+                has_skipped = true;
+            } else if !work(self, item) {
+                return;
+            }
+        }
+        if has_skipped {
+            self.repeatedly(|walk| _ = work(walk, UNKNOWN));
+        }
+    }
+
+    fn run_for(&mut self, name: &str, words: &[Word], body: &List) -> Status {
+        let items: Vec<_> = words.iter().flat_map(|word| self.expand_word(word, true)).collect();
+        self.for_each_item(&items, |walk, item| {
+            walk.set_variable(name, item);
+            walk.run_pass(body)
+        });
+        Status::Unknown
+    }
+
+    fn run_while(&mut self, condition: &List, until: bool, body: &List, step: &List) -> Status {
+        let pass = |walk: &mut Self| walk.run_pass(body) && walk.run_pass(step);
+        let mut idle_passes = 0;
+        loop {
+            let (variables, lines) = (self.shell.variables.clone(), self.spent.lines);
+            let holds = self.run_list(condition).holds();
+            let has_read = self.spent.lines != lines;
+            if holds == Some(until) || self.shell.jump.is_some() {
+                return Status::Success;
+            }
+            if holds.is_some() && idle_passes < PASSES && !self.is_weary() {
+                if !pass(self) {
+                    return Status::Success;
+                }
+                let is_same = variables == self.shell.variables;
+                idle_passes += if has_read {
+                    0
+                } else if is_same {
+                    PASSES
+                } else {
+                    1
+                };
+                continue;
+            }
+            let has_more_lines = has_read && !self.is_weary();
+            self.repeatedly(|walk| {
+                // What one pass changes is unknown in the later ones.
+                let tested = walk.shell.variables.clone();
+                if pass(walk) && !has_more_lines {
+                    let since = if has_read { &variables } else { &tested };
+                    let changed =
+                        walk.shell.variables.iter().filter(|(k, v)| since.get(*k) != Some(v));
+                    let names: Vec<_> = changed.map(|(name, _)| name.clone()).collect();
+                    names.iter().for_each(|name| walk.set_variable(name, UNKNOWN));
+                    if !names.is_empty() && walk.spent.commands < limits::COMMANDS / 2 {
+                        pass(walk);
+                    }
+                }
+            });
+            if !has_more_lines {
+                return Status::Unknown;
+            }
+        }
+    }
+}
