@@ -167,11 +167,6 @@ pub fn rsync(walk: &mut Walk, call: &Call) -> Status {
     Status::Likely
 }
 
-/// Copies a tree over whatever is at `to`.
-pub fn copy_tree(walk: &mut Walk, from: &Path, to: &Path) {
-    Copier { is_recursive: true, ..Copier::default() }.copy(walk, from, to, "");
-}
-
 impl Copier<'_> {
     /// Says whether `to` is to be written, and backs it up if so.
     fn makes_way(&self, walk: &mut Walk, from: Option<&Path>, to: &Path) -> bool {

@@ -1,21 +1,33 @@
 //! What programs do. Regular ones are rows of a table; irregular ones are code as well.
 
+mod archive;
+mod awk;
 mod call;
+mod code;
+mod compress;
 mod copy;
+mod editors;
 mod files;
 mod filters;
+mod find;
 mod git;
+mod make;
 mod names;
+mod package;
+mod patch;
+mod regexes;
 mod regular;
 mod report;
 mod row;
 mod scripts;
 mod search;
+mod sed;
+mod tree_filter;
 mod wrappers;
-//MODS
 
 use std::path::PathBuf;
 
+pub use archive::Packed;
 use call::Call;
 pub use git::GitState;
 pub use row::{Effects, Mode, Program, Role};
@@ -58,7 +70,22 @@ fn handler(name: &str) -> Handler {
         "parallel" => wrappers::parallel,
         "curl" | "wget" => wrappers::download,
         "apply_patch" | "applypatch" => wrappers::apply_patch,
-        //HANDLERS
+        "sed" => sed::run,
+        "rename" | "prename" | "file-rename" | "perl-rename" => sed::rename,
+        "awk" => awk::run,
+        "ed" | "red" | "ex" | "vi" | "vim" | "nvim" | "view" => editors::run,
+        "grep" | "egrep" | "fgrep" | "zgrep" | "rg" | "ag" | "ack" => search::run,
+        "find" => find::run,
+        "patch" => patch::patch,
+        "diff" => patch::diff,
+        "tar" => archive::tar,
+        "zip" => archive::zip,
+        "unzip" => archive::unzip,
+        "gzip" | "gunzip" | "pigz" | "bzip2" | "bunzip2" | "xz" | "unxz" | "lzma" | "zstd"
+        | "unzstd" | "lz4" | "brotli" => compress::run,
+        "make" => make::run,
+        "npm" | "pnpm" | "yarn" | "bun" => package::run,
+        _ if code::language_of(name).is_some() => code::run,
         _ if scripts::is_shell(name) => scripts::shell,
         _ if name == "git" || name.starts_with("git ") => git::run,
         _ => regular::run,
@@ -106,6 +133,14 @@ impl Walk<'_> {
         self.deeper(|walk| {
             walk.run_utility(word, words).unwrap_or_else(|| walk.launch(word, words))
         })
+    }
+
+    /// Does what a program of the table does, as the work of the current process.
+    fn act_like(&mut self, words: &[String]) {
+        if let Some((name, words)) = words.split_first().filter(|_| self.count_command()) {
+            let row = Program::built_in(name).unwrap_or_default();
+            handler(name)(self, &Call::read(name, row, words, false));
+        }
     }
 
     fn launch(&mut self, word: &str, words: &[String]) -> Status {

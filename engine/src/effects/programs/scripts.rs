@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::code::{self, Source};
 use super::{Call, common_name, regular};
 use crate::effects::walk::text::{base_name, from_bytes, is_known};
 use crate::effects::walk::{Data, Links, Node, Status, Walk};
@@ -85,7 +86,15 @@ impl Walk<'_> {
                 "{} is a script that cannot be followed in full",
                 walk.shown(word)
             ));
-            //CODE
+            if let Some(language) = code::language_of(interpreter) {
+                let source = Source {
+                    text: &source,
+                    language,
+                    file: Some(word),
+                    is_on_disk: stat.is_some(),
+                };
+                code::scan(walk, &source, arguments);
+            }
             walk.print_unknown();
             Status::Unknown
         };
@@ -99,6 +108,10 @@ impl Walk<'_> {
     /// Walks text that the agent did not write in this call. It raises no doubts, and where it
     /// is past a limit it is opaque: that is no fault of the command.
     pub(super) fn as_found_on_disk(&mut self, work: impl FnOnce(&mut Self) -> Status) -> Status {
+        if self.spent.commands >= COMMANDS {
+            self.opaque("there is too much to follow");
+            return Status::Unknown;
+        }
         let outer = std::mem::replace(&mut self.shell.is_from_disk, true);
         let status = if outer { work(self) } else { self.forgiving_limits(work) };
         self.shell.is_from_disk = outer;

@@ -53,7 +53,7 @@ pub struct Shell {
     /// The bodies of `>(…)` that wait for their input, by descriptor.
     consumers: Vec<(i32, Option<Rc<syntax::List>>)>,
     /// How many loops are around the current command.
-    loops: usize,
+    pub loops: usize,
     jump: Option<Jump>,
     status: Status,
 }

@@ -15,7 +15,7 @@ pub use files::{Links, Node, Time};
 pub use record::{Act, Actor};
 pub use streams::{Pipe, Stream, descriptor};
 
-use super::programs::GitState;
+use super::programs::{GitState, Packed};
 use super::shell::Shell;
 use super::{Opaque, Prediction, Scope, limits};
 use crate::repo::Repo;
@@ -71,6 +71,7 @@ pub struct Walk<'a> {
     pub files: files::Files,
     pub record: record::Record,
     pub git: GitState,
+    pub archives: Vec<Packed>,
     pub actor: Actor,
     pub found: Prediction,
     pub spent: Spent,
@@ -93,6 +94,7 @@ impl<'a> Walk<'a> {
             files: Default::default(),
             record: Default::default(),
             git: GitState::default(),
+            archives: Vec::new(),
             actor: Actor::default(),
             found: Prediction::default(),
             spent: Spent::default(),
@@ -182,14 +184,21 @@ impl<'a> Walk<'a> {
         self.spent.commands > limits::COMMANDS_IN_FULL
     }
 
+    /// Goes one level deeper, unless that is too deep.
+    pub fn descend_level(&mut self) -> bool {
+        let has_room = self.spent.depth < limits::DEPTH;
+        self.spent.depth += usize::from(has_room);
+        has_room
+    }
+
+    pub fn ascend_level(&mut self) {
+        self.spent.depth -= 1;
+    }
+
     /// Runs `work` one level deeper, unless that is too deep.
     pub fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.spent.depth >= limits::DEPTH {
-            return None;
-        }
-        self.spent.depth += 1;
-        let result = work(self);
-        self.spent.depth -= 1;
+        let result = self.descend_level().then(|| work(self))?;
+        self.ascend_level();
         Some(result)
     }
 

@@ -23,6 +23,7 @@ const RESERVED_HOLES: u32 = 2;
 
 /// What is known about one hole.
 pub struct Hole {
+    /// Its text in the command; empty if it comes from code, where no newline is trimmed.
     written: Arc<str>,
     is_name: bool,
     /// How to compute it, should it ever matter.
@@ -128,6 +129,11 @@ impl Walk<'_> {
         hole.into()
     }
 
+    /// A hole for data that is put off, and will stand there byte for byte.
+    pub fn exact_hole(&mut self, data: Data) -> String {
+        self.hole(&Arc::default(), false, Some(data))
+    }
+
     fn hole_of(&self, c: char) -> Option<&Hole> {
         self.holes.get(u32::from(c).checked_sub(FIRST_HOLE + RESERVED_HOLES)? as usize)
     }
@@ -146,6 +152,7 @@ impl Walk<'_> {
         let mut settled = String::new();
         for c in text.chars() {
             match self.hole_of(c).and_then(|hole| Some((hole.value?, hole.written.clone()))) {
+                Some((data, written)) if written.is_empty() => settled += &self.text(data),
                 Some((data, written)) => settled += &self.substituted(data, &written),
                 None => settled.push(c),
             }

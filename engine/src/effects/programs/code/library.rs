@@ -1,0 +1,351 @@
+//! What the standard libraries' functions do, mostly by their last name.
+
+use super::value::{Arguments, Value};
+use super::{Language, Reader, strings};
+use crate::effects::walk::Links;
+use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known};
+use crate::repo::Kind;
+
+/// Functions that are given names of files and neither read nor change them.
+const HARMLESS: &str = "print puts p pp say warn log info debug warning error write len repr exists existsSync exist? \
+    file? directory? isfile isdir islink is_file is_dir stat statSync lstat lstatSync getsize getmtime size mtime access \
+    accessSync readlink readlinkSync samefile relpath relative splitext split dumps stringify append push add insert \
+    extend get setdefault update index indexOf count find startswith endswith includes replace replaceAll sub search \
+    match fullmatch findall compile escape fnmatch test format dict isinstance add_argument assertEqual equal die exit \
+    load_dotenv config quote watch close binmode chomp";
+const READERS: &str = "read readFile readFileSync readlines foreach binread read_text read_bytes createReadStream \
+    read_csv read_json read_table load_file loadtxt getline getlines file_get_contents cmp slurp each_line";
+/// Members of a path that are the function of the same name, with the path first.
+const PATH_METHODS: &str = "open read read_text read_bytes readlines write write_text write_bytes unlink delete rmdir \
+    rmtree mkdir mkpath touch rename chmod iterdir children truncate";
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split(' ').any(|known| known == name)
+}
+
+impl Reader<'_, '_> {
+    /// `receiver.member`, called if it has `arguments`.
+    pub fn member(&mut self, receiver: Value, member: &str, arguments: Option<Arguments>) -> Value {
+        let is_called = arguments.is_some() || self.language == Language::Ruby;
+        let arguments = arguments.unwrap_or_default();
+        match receiver {
+            Value::Name(_) if member == "argv" => {
+                self.variables.get("ARGV").cloned().unwrap_or_else(Value::unknown)
+            }
+            Value::Name(module) if is_called => self.library(&module, member, arguments),
+            Value::Name(module) => Value::Name(format!("{}.{member}", last_name(&module)).into()),
+            Value::File(file) => self.file_member(file, member, &arguments),
+            Value::Map(entries) => {
+                entries.iter().find(|e| e.0 == member).map_or_else(Value::unknown, |e| e.1.clone())
+            }
+            Value::List(_) => {
+                // A list that grows is no longer what it was, but what is added stays named.
+                if is_among("append push extend", member) {
+                    self.grow(&receiver, &arguments);
+                }
+                self.list_member(&receiver, member, &arguments)
+            }
+            _ => self.text_member(receiver, member, is_called, arguments),
+        }
+    }
+
+    fn grow(&mut self, list: &Value, arguments: &Arguments) {
+        let Value::List(old) = list else { return };
+        let added = arguments.all().flat_map(Value::items).filter(|_| !self.is_muted);
+        let grown = Value::list(old.iter().chain(added).cloned());
+        self.spend(old.len() + self.variables.len());
+        for value in self.variables.values_mut() {
+            if matches!(value, Value::List(own) if std::rc::Rc::ptr_eq(own, old)) {
+                *value = grown.clone();
+            }
+        }
+    }
+
+    fn text_member(
+        &mut self,
+        receiver: Value,
+        member: &str,
+        is_called: bool,
+        arguments: Arguments,
+    ) -> Value {
+        let count = arguments.positional.len();
+        let arguments = arguments.after(receiver);
+        let (own, other) = (arguments.text(0), arguments.text(1));
+        match member {
+            "replace" if count == 1 => self.library("os", "rename", arguments),
+            "glob" => self.matching(&text::join(own, other), true),
+            "rglob" => self.matching(&text::join(own, &format!("**/{other}")), true),
+            "symlink_to" => self.tool(&["ln", "-s"], &[other, own]),
+            "hardlink_to" => self.tool(&["ln"], &[other, own]),
+            "write" | "read" | "delete" if !is_known(own) => self.unknown_call("write", &arguments),
+            _ if is_called && is_among(PATH_METHODS, member) => {
+                self.library("Path", member, arguments)
+            }
+            _ => self.string_member(member, &arguments).unwrap_or_else(|| {
+                let rest = arguments.positional.get(1..).unwrap_or_default().to_vec();
+                let rest = Arguments { positional: rest, named: arguments.named.clone() };
+                // An object from a library that is not known may have any of the usual functions.
+                if is_known(own) || !is_called {
+                    Value::unknown()
+                } else {
+                    self.unknown_call(member, &rest)
+                }
+            }),
+        }
+    }
+
+    pub fn call(&mut self, callee: Value, arguments: Arguments) -> Value {
+        match callee {
+            Value::Function(function) => self.invoke(&function, &arguments),
+            Value::Name(name) => {
+                let (module, function) = name.rsplit_once('.').unwrap_or(("", &name));
+                self.library(module, function, arguments)
+            }
+            _ => self.unknown_call("", &arguments),
+        }
+    }
+
+    fn library(&mut self, module: &str, function: &str, arguments: Arguments) -> Value {
+        let (module, name) = (last_name(module), function.strip_suffix("Sync").unwrap_or(function));
+        let found = self.naming(module, name, &arguments);
+        let found = found.or_else(|| self.reading_or_writing(module, name, &arguments));
+        let found = found.or_else(|| self.managing(module, name, &arguments));
+        found
+            .or_else(|| self.running(name, &arguments))
+            .unwrap_or_else(|| self.unknown_call(function, &arguments))
+    }
+
+    /// Functions that give names.
+    fn naming(&mut self, module: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+        let first = arguments.text(0);
+        Some(match name {
+            "require" | "import" | "__import__" | "import_module" if !first.starts_with('.') => {
+                Value::Name(first.into())
+            }
+            "getattr" => Value::Name(Some(arguments.text(1)).filter(|name| is_known(name))?.into()),
+            "Path" | "PurePath" | "Pathname" if arguments.positional.is_empty() => ".".into(),
+            "Path" | "PurePath" | "Pathname" | "join" | "resolve" => strings::join_paths(arguments),
+            "new" if module == "Pathname" => first.into(),
+            "str" | "String" | "fspath" | "abspath" | "realpath" | "normpath" | "expand_path"
+            | "sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => {
+                arguments.positional.first()?.clone()
+            }
+            "shift" => {
+                self.variables.get("@_").or(self.variables.get("ARGV"))?.items().first()?.clone()
+            }
+            "cwd" | "getcwd" | "pwd" => from_path(self.walk.shell.dir.as_ref()?).into(),
+            "home" | "homedir" => self.walk.variable("HOME")?.into(),
+            "gettempdir" | "tmpdir" => "/tmp".into(),
+            "mkdtemp" | "mktemp" | "TemporaryDirectory" => {
+                format!("/tmp/{}", text::UNKNOWN_NAME).into()
+            }
+            "dirname" | "basename" | "extname" => self.string_member(name, arguments)?,
+            "glob" | "iglob" => self.matching(first, false),
+            "listdir" | "readdir" | "children" | "entries" if module != "Path" => {
+                Value::list(self.entries(first, None))
+            }
+            "iterdir" | "children" | "scandir" => {
+                Value::list(self.entries(first, None).iter().map(|n| text::join(first, n)))
+            }
+            "walk" => self.tree(first),
+            "chdir" => {
+                let dir = self.walk.locate(first, Links::Follow);
+                (self.walk.shell.dir, self.walk.shell.logical_dir) =
+                    (dir.filter(|_| !self.is_muted), None);
+                Value::unknown()
+            }
+            _ => return None,
+        })
+    }
+
+    fn reading_or_writing(
+        &mut self,
+        module: &str,
+        name: &str,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let word = arguments
+            .option("file")
+            .filter(|_| name == "open")
+            .map_or(arguments.text(0), Value::text);
+        let mode =
+            ["mode", "flag", "flags"].iter().find_map(|key| arguments.option(key)).map(Value::text);
+        let appends = mode.is_some_and(|mode| mode.starts_with('a'));
+        if let Some(Value::File(file)) = arguments.positional.first() {
+            return match name {
+                "truncate" | "ftruncate" | "seek" | "close" => Some(self.file_member(
+                    *file,
+                    name.trim_start_matches('f'),
+                    &Arguments::default(),
+                )),
+                _ => None,
+            };
+        }
+        match name {
+            "open" | "fopen" | "new" if name != "new" || module == "File" => {
+                let given = arguments
+                    .positional
+                    .get(1)
+                    .filter(|value| !matches!(value, Value::Function(_)));
+                let given = given.map(|value| {
+                    if let Value::Name(flag) = value { flag_mode(flag) } else { value.text() }
+                });
+                let file =
+                    self.open(word, mode.filter(|_| given.is_none()).or(given).unwrap_or("r"));
+                let block = arguments
+                    .callback()
+                    .map(|block| self.invoke(&block, &Arguments::default().after(file.clone())));
+                return Some(block.unwrap_or(file));
+            }
+            "createWriteStream" => return Some(self.open(word, mode.unwrap_or("w"))),
+            "FileHandler" => return Some(self.open(word, mode.unwrap_or("a"))),
+            "appendFile" => self.write(word, arguments.text(1), true),
+            "file_put_contents" => {
+                self.write(word, arguments.text(1), arguments.positional.len() > 2)
+            }
+            "write" if !is_among("File IO Path Bun", module) => return None,
+            "write" | "binwrite" | "writeFile" | "write_text" | "write_bytes" => {
+                self.write(word, arguments.text(1), appends)
+            }
+            "truncate" => self.write(word, UNKNOWN, false),
+            "input" | "FileInput"
+                if module == "fileinput" || arguments.option("inplace").is_some() =>
+            {
+                let files = arguments.option("files").or(arguments.positional.first())?.clone();
+                let edits =
+                    arguments.option("inplace").is_some_and(|value| value.holds() != Some(false));
+                for file in files.items() {
+                    if edits {
+                        self.write(file.text(), UNKNOWN, false)
+                    } else {
+                        _ = self.read(file.text())
+                    }
+                }
+            }
+            _ if is_among(READERS, name) || name == "require" => {
+                arguments.callback().map(|block| self.invoke(&block, &Arguments::default()));
+                return Some(self.read(word));
+            }
+            _ => return None,
+        }
+        Some(Value::unknown())
+    }
+
+    /// Functions that do what a program does.
+    fn managing(&mut self, module: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+        let (first, second) = (arguments.text(0), arguments.text(1));
+        let texts = arguments
+            .positional
+            .iter()
+            .flat_map(Value::items)
+            .filter(|v| matches!(v, Value::Text(_)));
+        let all: Vec<_> = texts.map(Value::text).collect();
+        let is_terse = matches!(self.language, Language::Perl | Language::Ruby);
+        let files = if is_terse { all.as_slice() } else { all.get(..1).unwrap_or(&[UNKNOWN]) };
+        Some(match name {
+            "rm_f" | "rm_rf" => self.tool(&["rm", "-rf"], files),
+            "rm" | "rm_r" | "rmtree" | "remove_tree" | "remove_dir" | "remove_entry" => {
+                self.tool(&["rm", "-r"], files)
+            }
+            "rmdir" if arguments.option("recursive").is_some() => self.tool(&["rm", "-r"], files),
+            "remove" | "unlink" | "delete" => self.tool(&["rm"], files),
+            "rmdir" | "removedirs" => self.tool(&["rmdir"], files),
+            "mkdir" | "makedirs" | "mkdir_p" | "mkpath" | "make_path" => {
+                self.tool(&["mkdir", "-p"], files.get(..1)?)
+            }
+            "touch" | "utime" | "utimes" => self.tool(&["touch"], files),
+            "chmod" | "chown" => {
+                self.tool(&["chmod", "u"], if is_terse { files.get(1..)? } else { files })
+            }
+            "replace" if module != "os" => return None,
+            "rename" | "renames" | "replace" => self.tool(&["mv", "-T"], &[first, second]),
+            "move" | "mv" => self.tool(&["mv"], &[first, second]),
+            "copy" if all.len() < 2 => return None,
+            "copytree" => self.tool(&["cp", "-rT"], &[first, second]),
+            "cp" if !is_terse => self.tool(&["cp", "-rT"], &[first, second]),
+            "copy" | "copy2" | "copyfile" | "copyFile" | "copy_file" | "cp" | "cp_r" => {
+                self.tool(&["cp", "-r"], &[first, second])
+            }
+            "symlink" | "ln_s" | "ln_sf" => self.tool(&["ln", "-sf"], &[first, second]),
+            "link" => self.tool(&["ln"], &[first, second]),
+            _ => return None,
+        })
+    }
+
+    /// Functions that run a command or more code.
+    fn running(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
+        if is_among("exit _exit abort", name) {
+            self.exit = Some(super::statements::Exit::Quit);
+        }
+        if name == "eval" || name == "exec" && self.language == Language::Python {
+            let source = self.walk.settle(arguments.text(0).into());
+            self.spend(source.len());
+            return self.nested(|code| code.follow(&source));
+        }
+        let runners = "system run call check_call check_output Popen popen getoutput exec execFile spawn shell_exec";
+        let words = arguments
+            .positional
+            .iter()
+            .filter(|value| matches!(value, Value::Text(_) | Value::List(_)));
+        let words: Vec<_> = words.flat_map(Value::items).map(Value::text).collect();
+        let line = match words.as_slice() {
+            _ if !is_among(runners, name) => return None,
+            [line] => (*line).to_owned(),
+            _ => super::super::wrappers::command_line(
+                "",
+                &words.iter().map(|w| (*w).into()).collect::<Vec<_>>(),
+            ),
+        };
+        Some(self.run_line(&line, arguments.option("cwd").map(Value::text)))
+    }
+
+    fn unknown_call(&mut self, name: &str, arguments: &Arguments) -> Value {
+        for value in arguments.all().flat_map(Value::items) {
+            match value {
+                Value::File(file) => _ = self.write_to(*file, UNKNOWN),
+                Value::Function(callback) => {
+                    self.when(None, |code| _ = code.invoke(callback, &Arguments::default()))
+                }
+                Value::Text(word) if !is_among(HARMLESS, name) => self.doubt(word),
+                _ => {}
+            }
+        }
+        Value::unknown()
+    }
+
+    fn matching(&mut self, pattern: &str, hidden: bool) -> Value {
+        Value::list(self.walk.glob(pattern.trim_start_matches("./"), hidden))
+    }
+
+    /// The names in a directory: all, or only the directories, or only the others.
+    fn entries(&mut self, word: &str, dirs: Option<bool>) -> Vec<String> {
+        let Some(dir) = self.walk.locate(word, Links::Follow) else { return vec![UNKNOWN.into()] };
+        let entries = self.walk.list(&dir).into_iter();
+        let kept = entries.filter(|(_, kind)| dirs.is_none_or(|dirs| dirs == (*kind == Kind::Dir)));
+        kept.map(|(name, _)| from_path(name)).collect()
+    }
+
+    /// What `os.walk` gives. Code that narrows it as it goes is not followed, so only a tree that
+    /// is named is walked.
+    fn tree(&mut self, top: &str) -> Value {
+        let (mut found, mut waiting) = (Vec::new(), vec![top.to_owned()]);
+        while let Some(dir) =
+            waiting.pop().filter(|dir| dir != "." && is_known(dir) && self.has_fuel())
+        {
+            let (dirs, files) = (self.entries(&dir, Some(true)), self.entries(&dir, Some(false)));
+            self.spend(dirs.len() + files.len());
+            waiting.extend(dirs.iter().map(|name| text::join(&dir, name)));
+            found.push(Value::list([dir.into(), Value::list(dirs), Value::list(files)]));
+        }
+        Value::list(found)
+    }
+}
+
+fn last_name(dotted: &str) -> &str {
+    dotted.rsplit(['.', ':', '/']).next().unwrap_or(dotted)
+}
+
+/// The mode for one flag of `os.open`.
+fn flag_mode(flag: &str) -> &'static str {
+    if flag.ends_with("RDONLY") { "r" } else { UNKNOWN }
+}
