@@ -134,9 +134,9 @@ fn advance_group(kind: char, choices: &[Wildcard], from: &[bool], text: &[char])
         });
     }
     let mut reached = once(from);
-    while matches!(kind, '*' | '+') {
+    loop {
         let further = union(&reached, &once(&reached));
-        if further == reached {
+        if further == reached || !matches!(kind, '*' | '+') {
             break;
         }
         reached = further;

@@ -125,7 +125,9 @@ impl Repo for Memory {
             _ => (0, Duration::ZERO),
         };
         let time = self.now().checked_sub(age).map_or(0, nanos);
-        Some(Stat { kind: node.kind(), size, mode: 0o755, inode: 0, modified: time, changed: time })
+        let is_data = matches!(node, Node::File { content, .. } if !content.starts_with(b"#!"));
+        let mode = if is_data { 0o644 } else { 0o755 };
+        Some(Stat { kind: node.kind(), size, mode, inode: 0, modified: time, changed: time })
     }
 
     fn open(&self, path: &Path) -> Result<Box<dyn Stream>> {

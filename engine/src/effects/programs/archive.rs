@@ -136,7 +136,9 @@ pub fn unzip(walk: &mut Walk, call: &Call) -> Status {
     {
         let (dir, stripped) =
             (call.value("-d").unwrap_or_default(), if call.has("-j") { usize::MAX } else { 0 });
-        Extraction { dir, wanted, excluded, stripped, keeps_existing: call.has("-n") }.run(
+        // Without -o it asks before it overwrites, and only a pipe can answer.
+        let keeps_existing = call.has("-n") || !call.has("-o") && walk.stream(0).is_none();
+        Extraction { dir, wanted, excluded, stripped, keeps_existing }.run(
             walk,
             archive,
             zip_members,

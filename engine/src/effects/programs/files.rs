@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Call;
 use crate::effects::walk::text::{self, UNKNOWN_NAME, from_path, to_path};
-use crate::effects::walk::{Act, Data, Links, Node, Status, Walk};
+use crate::effects::walk::{Data, Links, Node, Status, Walk};
 use crate::repo::Kind;
 
 fn each_target(
@@ -55,16 +55,6 @@ pub fn touch(walk: &mut Walk, call: &Call) -> Status {
         if !call.has("-c") || walk.kind(&path).is_some() {
             walk.touch(&path);
         }
-    })
-}
-
-pub fn set_attributes(walk: &mut Walk, call: &Call) -> Status {
-    // A mode such as `-x` reads as an option, and then every operand is a file.
-    let has_no_mode = call.has_any("--reference -r -w -x -i -a") || call.name == "setfacl";
-    let files = call.operands_from(usize::from(!has_no_mode));
-    each_target(walk, files, Links::Follow, |walk, path| match call.has("-R") {
-        true => walk.note_tree(&path, &Act::Touch),
-        false => walk.note(&path, Act::Touch),
     })
 }
 

@@ -1,6 +1,7 @@
 //! What programs do. Regular ones are rows of a table; irregular ones are code as well.
 
 mod archive;
+mod attributes;
 mod awk;
 mod call;
 mod code;
@@ -46,7 +47,8 @@ fn handler(name: &str) -> Handler {
         "rm" | "unlink" | "rmdir" => files::remove,
         "mkdir" => files::make_dir,
         "touch" => files::touch,
-        "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => files::set_attributes,
+        "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => attributes::set,
+        "dos2unix" => attributes::to_unix_lines,
         "truncate" => files::truncate,
         "shred" => files::shred,
         "mktemp" => files::make_temporary,
@@ -162,7 +164,7 @@ impl Walk<'_> {
             describer != Describer::Policy && (!is_tool || describer == Describer::Nobody)
         });
         let interpreter = script.as_ref().and_then(|path| self.interpreter_of(path));
-        if interpreter.is_some() {
+        if interpreter.is_some() || script.as_ref().is_some_and(|path| self.kind(path).is_none()) {
             (call, describer) = (Call::read(name, unknown_row(), words, false), Describer::Nobody);
         }
         let mut invocation = self.invocation(base_name(word), words, &call);

@@ -35,7 +35,10 @@ pub fn shell(walk: &mut Walk, call: &Call) -> Status {
             _ => {
                 let input = walk.input();
                 let source = walk.text(input);
-                walk.run_shell(&source, [&[call.name.clone()], call.operands.as_slice()].concat())
+                walk.run_shell(
+                    &source,
+                    [std::slice::from_ref(&call.name), call.operands.as_slice()].concat(),
+                )
             }
         }
     })

@@ -169,7 +169,7 @@ impl Reader<'_, '_> {
 
     /// Does to `files` what the program with the words `start` does.
     fn tool(&mut self, start: &[&str], files: &[&str]) -> Value {
-        if files.iter().fold(true, |all, file| self.changes(file) && all) {
+        if files.iter().filter(|file| self.changes(file)).count() == files.len() {
             let words = start.iter().chain(&["--"]).chain(files);
             self.walk.act_like(&words.map(|word| (*word).into()).collect::<Vec<_>>());
         }

@@ -271,6 +271,10 @@ impl Find {
         command: &[String],
         entry: &Entry,
     ) -> Option<bool> {
+        if name.starts_with("-ok") && walk.stream(0).is_none() {
+            // It asks first, and nobody answers.
+            return Some(false);
+        }
         let matters = |access| {
             walk.scope.guards(&entry.path, access)
                 || entry.kind == Kind::Dir && walk.scope.reaches(&entry.path, access)
