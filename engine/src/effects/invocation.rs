@@ -27,7 +27,9 @@ pub struct Invocation {
     /// How many operands at the start may be values of options that we do not know, and so stand
     /// before the subcommand. `None` for a program that is known to have no subcommands.
     pub before_subcommand: Option<usize>,
-    /// It is a dry run, or only prints its help.
+    /// How many operands at the start are known to be subcommands.
+pub subcommands: usize,
+/// It is a dry run, or only prints its help.
     pub is_rehearsal: bool,
     /// The variables that it sets or exports, with their values.
     pub env: Vec<(String, String)>,

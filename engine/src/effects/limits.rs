@@ -1,7 +1,7 @@
 //! How much work one call may cause. Each figure is far above honest use.
 
 /// The longest command or script that is parsed.
-pub const COMMAND_BYTES: usize = 32 << 20;
+pub const COMMAND_BYTES: usize = 16 << 20;
 /// How deeply commands, substitutions, functions and scripts may nest.
 pub const DEPTH: usize = 120;
 /// The commands that are walked, each pass of a loop counted.
@@ -9,7 +9,7 @@ pub const COMMANDS: usize = 100_000;
 /// After this many commands, loops are cut short instead of being walked to their end.
 pub const COMMANDS_IN_FULL: usize = 10_000;
 /// The bytes that expansions may produce in all.
-pub const EXPANDED_BYTES: usize = 128 << 20;
+pub const EXPANDED_BYTES: usize = 64 << 20;
 /// The words that one brace expansion may give.
 pub const BRACE_WORDS: usize = 100_000;
 /// The longest text that is computed; anything longer is unknown.

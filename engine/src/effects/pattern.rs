@@ -95,7 +95,8 @@ impl CommandPattern {
         let names_interpreter = like(common_name(program), common_name(&command.program));
         let skipped = usize::from(command.script_operand().is_some() && !names_interpreter);
         let operands = command.operands.get(skipped..).unwrap_or_default();
-        operands_fit(&wanted, operands, command.before_subcommand, strict)
+        let mut verbs = wanted.iter().zip(operands).take(command.subcommands);
+verbs.all(|(wanted, given)| like(wanted, given)) && operands_fit(&wanted, operands, command.before_subcommand, strict)
     }
 
     /// The pattern's operands, if the command has all of its options.
@@ -120,7 +121,10 @@ impl CommandPattern {
                 None if letters.starts_with('-') => has(word),
                 None => has(word) || letters.chars().all(|letter| has(&format!("-{letter}"))),
             };
-            words.next_if(|value| has_value(word, value));
+            let takes_value = command.values.iter().any(|given| given.0 == *word);
+if let Some(value) = words.next_if(|next| takes_value && !next.starts_with('-')) {
+has_value(word, value).then_some(())?;
+}
             is_present.then_some(())?;
         }
         Some(operands)

@@ -17,7 +17,6 @@ pub type Packed = (Data, Vec<(String, PathBuf)>, Time);
 type Members = Vec<(String, Node)>;
 
 /// How members become files.
-#[derive(Default)]
 struct Extraction<'a> {
     dir: &'a str,
     wanted: &'a [String],
@@ -25,21 +24,24 @@ struct Extraction<'a> {
     /// The leading directories that are dropped from each name.
     stripped: usize,
     keeps_existing: bool,
+/// A sed script that changes each name.
+renaming: Option<&'a str>,
 }
 
 pub fn tar(walk: &mut Walk, call: &Call) -> Status {
     let call = &with_dashes(call);
     let (archive, dir) = (call.value("-f").unwrap_or("-"), call.value("-C").unwrap_or_default());
-    if call.has_any("--transform -T -X --to-command -I --keep-newer-files") {
+    if call.has_any("-T -X --to-command -I --keep-newer-files") {
         walk.opaque("tar is given names or commands that are not followed");
     }
-    if call.has("-x") && !call.has_any("-O --transform --to-command") {
+    if call.has("-x") && !call.has_any("-O --to-command") {
         let extraction = Extraction {
             dir,
             wanted: &call.operands,
             excluded: call.values("--exclude").collect(),
             stripped: call.value("--strip-components").and_then(|n| n.parse().ok()).unwrap_or(0),
             keeps_existing: call.has("-k"),
+renaming: call.value("--transform"),
         };
         extraction.run(walk, archive, tar_members);
     } else if call.has_any("-c -r -u --delete") {
@@ -118,9 +120,13 @@ pub fn zip(walk: &mut Walk, call: &Call) -> Status {
     let (words, excluded) = split_exclusions(call);
     if let Some((archive, sources)) = words.split_first().filter(|_| !call.has("-sf")) {
         let sources = if call.has("-d") { &[] } else { sources };
-        pack(walk, "", sources, &excluded, call.has("-m"));
+        let (sources, time) = pack(walk, "", sources, &excluded, call.has("-m"));
+let content = walk.data(text::UNKNOWN);
+if call.has("-r") && call.has_only("-r -q") {
+walk.archives.push((content, sources, time));
+}
         let suffix = if archive == "-" || base_name(archive).contains('.') { "" } else { ".zip" };
-        walk.write_word(&format!("{archive}{suffix}"), Data::UNKNOWN, false);
+        walk.write_word(&format!("{archive}{suffix}"), content, false);
     }
     if call.has("-@") && call.has("-m") {
         walk.opaque("zip removes files that it reads the names of");
@@ -138,7 +144,7 @@ pub fn unzip(walk: &mut Walk, call: &Call) -> Status {
             (call.value("-d").unwrap_or_default(), if call.has("-j") { usize::MAX } else { 0 });
         // Without -o it asks before it overwrites, and only a pipe can answer.
         let keeps_existing = call.has("-n") || !call.has("-o") && walk.stream(0).is_none();
-        Extraction { dir, wanted, excluded, stripped, keeps_existing }.run(
+        Extraction { dir, wanted, excluded, stripped, keeps_existing, renaming: None }.run(
             walk,
             archive,
             zip_members,
@@ -198,7 +204,8 @@ impl Extraction<'_> {
         {
             return None;
         }
-        let parts: Vec<_> = name.split('/').filter(|part| !part.is_empty()).collect();
+        let name = self.renaming.map_or(name.into(), |script| super::sed::renamed(walk, script, name));
+let parts: Vec<_> = name.split('/').filter(|part| !part.is_empty()).collect();
         let is_dir = node.kind() == Some(Kind::Dir);
         let stripped = if self.stripped == usize::MAX && !is_dir {
             parts.len().saturating_sub(1)

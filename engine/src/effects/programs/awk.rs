@@ -48,40 +48,43 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     Status::Unknown
 }
 
-/// The output of the two commonest kinds of program: copying all lines, and printing one field.
+/// The output of the commonest programs: copying all lines, and printing fields and strings.
 fn output(walk: &mut Walk, call: &Call, program: &str, input: Data) -> Data {
-    let program: String = program.split_whitespace().collect();
-    let after_copy =
-        ["1", "{print}", "{print$0}"].iter().find_map(|start| program.strip_prefix(start));
+    let packed: String = program.split_whitespace().collect();
+    let after_copy = ["1", "{print}", "{print$0}"].iter().find_map(|start| packed.strip_prefix(start));
     match after_copy.map(|rest| rest.trim_start_matches(';')) {
         Some("") => return input,
-        Some(rest) if rest.starts_with("END") || rest.starts_with("ENDFILE") => {
-            return walk.joined(input, Data::UNKNOWN);
-        }
+        Some(rest) if rest.starts_with("END") => return walk.joined(input, Data::UNKNOWN),
         _ => {}
     }
-    let field =
-        program.strip_prefix("{print$").and_then(|rest| rest.strip_suffix('}')).map(String::from);
-    let separator = call.value("-F").map(String::from);
-    walk.filtered(input, move |text| {
-        let pick = |line: &'_ str| {
-            let fields: Vec<_> = match separator.as_deref() {
-                None => line.split_whitespace().collect(),
-                Some(separator) => line.split(separator.parse::<char>().ok()?).collect(),
-            };
-            let number = if field.as_deref()? == "NF" {
-                fields.len()
-            } else {
-                field.as_ref()?.parse().ok()?
-            };
-            Some(
-                fields
-                    .get(number.checked_sub(1)?)
-                    .map_or_else(String::new, |field| (*field).into()),
-            )
-        };
-        Some(text::lines(text.lines().map(pick).collect::<Option<Vec<_>>>()?, "\n"))
+    let (program, separator) = (program.to_owned(), call.value("-F").map(String::from));
+    walk.later(move |walk| {
+        let tokens = tokenize(&program, Language::Awk);
+        let [Token::Group('{', action)] = tokens.as_slice() else { return None };
+        let items = action.split_first().filter(|split| split.0.is("print"))?.1;
+        let text = walk.known(input)?;
+        walk.compute(text.len().saturating_mul(program.len()))?;
+        let lines = text.lines().map(|line| printed(items, line, separator.as_deref()));
+        Some(text::lines(lines.collect::<Option<Vec<_>>>()?, "\n"))
     })
+}
+
+fn printed(items: &[Token], line: &str, separator: Option<&str>) -> Option<String> {
+    let fields: Vec<_> = match separator {
+        None => line.split_whitespace().collect(),
+        Some(separator) => line.split(separator.parse::<char>().ok()?).collect(),
+    };
+    let item = |token: &Token| -> Option<String> {
+        let field = match token {
+            Token::Text(text) => return Some(text.clone()),
+            Token::Name(name) if name == "$0" => Some(&line),
+            Token::Name(name) if name == "$NF" => fields.last(),
+            Token::Name(name) => fields.get(name.strip_prefix('$')?.parse::<usize>().ok()?.checked_sub(1)?),
+            _ => return token.is(",").then(|| " ".into()),
+        };
+        Some(field.copied().unwrap_or_default().into())
+    };
+    items.iter().map(item).collect()
 }
 
 fn scan(walk: &mut Walk, tokens: &[Token], variables: &mut BTreeMap<String, String>) {

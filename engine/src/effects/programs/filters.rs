@@ -141,3 +141,18 @@ fn translate(call: &Call, text: &str) -> Option<String> {
     };
     Some(text.chars().filter_map(translated).collect())
 }
+
+/// `jq`, whose output is known for a plain path such as `-r .a.b`.
+pub fn jq(walk: &mut Walk, call: &Call) -> Status {
+    let is_path = |text: &&str| text.chars().all(|c| c.is_alphanumeric() || "._".contains(c));
+    let Some(path) = call.operand(0).filter(is_path).filter(|_| call.has("-r") && call.has_only("-r")) else {
+        return super::regular::run(walk, call);
+    };
+    let (pointer, input) = (path.replace('.', "/"), walk.read_words(call.operands_from(1)));
+    let output = walk.filtered(input, move |text| {
+        let document: serde_json::Value = serde_json::from_str(text).ok()?;
+        Some(format!("{}\n", document.pointer(&pointer)?.as_str()?))
+    });
+    walk.print(output);
+    Status::Likely
+}

@@ -45,9 +45,15 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     }
     let names =
         call.value("-f").map_or(vec!["GNUmakefile", "makefile", "Makefile"], |name| vec![name]);
-    let mut read = |name| walk.locate(name, Links::Follow).and_then(|path| walk.file_text(&path));
+    let mut read = |name| match name {
+"-" | "/dev/stdin" => {
+let input = walk.input();
+walk.known(input)
+}
+_ => walk.locate(name, Links::Follow).and_then(|path| walk.file_text(&path)),
+};
     if let Some(text) = names.into_iter().find_map(&mut read) {
-        makefile.read(&text);
+        call.values("--eval").chain([text.as_str()]).for_each(|text| makefile.read(text));
         let usual_goal = makefile.variables.get(".DEFAULT_GOAL").or(makefile.first_target.as_ref());
         goals.extend(usual_goal.filter(|_| goals.is_empty()).cloned());
         walk.as_found_on_disk(|walk| {

@@ -63,6 +63,7 @@ fn handler(name: &str) -> Handler {
         "basename" | "dirname" | "realpath" | "readlink" => names::path_part,
         "date" | "whoami" | "hostname" | "uuidgen" => names::name_part,
         "seq" => names::seq,
+"jq" => filters::jq,
         "ls" => names::list,
         "env" => wrappers::env,
         "nohup" | "setsid" => wrappers::detach,
@@ -78,8 +79,10 @@ fn handler(name: &str) -> Handler {
         "ed" | "red" | "ex" | "vi" | "vim" | "nvim" | "view" => editors::run,
         "grep" | "egrep" | "fgrep" | "zgrep" | "rg" | "ag" | "ack" => search::run,
         "find" => find::run,
+"fd" | "fdfind" => find::fd::run,
+"which" => names::which,
         "patch" => patch::patch,
-        "diff" => patch::diff,
+        "diff" | "cmp" => patch::diff,
         "tar" => archive::tar,
         "zip" => archive::zip,
         "unzip" => archive::unzip,
@@ -159,7 +162,8 @@ impl Walk<'_> {
             return status;
         }
         let (mut call, mut describer) = self.read_call(name, words);
-        let is_tool = name == "policy" || word.contains(".bin/") || word.contains("env/bin/");
+        let place = path.as_ref().map(from_path).unwrap_or_default();
+let is_tool = name == "policy" || ["node_modules/", "env/bin/"].iter().any(|dir| place.contains(dir) || word.contains(dir));
         let script = local.filter(|_| {
             describer != Describer::Policy && (!is_tool || describer == Describer::Nobody)
         });
@@ -171,7 +175,7 @@ impl Walk<'_> {
         invocation.script = path.map(|path| self.shown_path(&path));
         invocation.read_only |= interpreter.is_some();
         self.acting_as(invocation, |walk| match (interpreter, describer) {
-            (Some(interpreter), _) => walk.run_script(&interpreter, word, words),
+            (Some(interpreter), _) => walk.run_script(&interpreter, if word.contains('/') { word } else { &place }, words),
             (None, Describer::Nobody) => regular::run_unknown(walk, &call),
             (None, describer) => {
                 if script.is_some() {
@@ -186,6 +190,9 @@ impl Walk<'_> {
     fn run_call(&mut self, call: &Call, handler: Handler) -> Status {
         if call.is_rehearsal() || call.words == ["--version"] && !call.name.contains(' ') {
             self.current().into_iter().for_each(|invocation| invocation.read_only = true);
+if call.row.subcommands && call.row.dry_run.iter().any(|option| call.has(option)) {
+self.opaque("a build tool's dry run may still build");
+}
             self.print_unknown();
             return Status::Unknown;
         }
@@ -214,7 +221,7 @@ impl Walk<'_> {
         let candidates = search.split(':').map(|dir| super::walk::text::join(dir, word));
         candidates.into_iter().find_map(|candidate| {
             let path = self.locate(&candidate, Links::Follow)?;
-            (self.kind(&path).is_some() && !from_path(&path).contains("/.")).then_some(path)
+            self.kind(&path).map(|_| path)
         })
     }
 
@@ -226,19 +233,18 @@ impl Walk<'_> {
     /// Reads arguments by the row of the program, or of its innermost subcommand that has one.
     fn read_call(&self, name: &str, words: &[String]) -> (Call, Describer) {
         let (mut row, mut describer) = self.row(name).unwrap_or((unknown_row(), Describer::Nobody));
-        let (mut name, mut words, mut outer_options) =
-            (name.to_owned(), words.to_vec(), Vec::new());
+        let has_toolchain = name == "cargo" && words.first().is_some_and(|word| word.starts_with('+'));
+let mut words = words.get(usize::from(has_toolchain)..).unwrap_or_default().to_vec();
+let (mut name, mut outer_options) = (name.to_owned(), Vec::new());
         while row.subcommands {
             let start = Call::read(&name, row.clone(), &words, true);
-            // Rust's tools take a toolchain before the subcommand.
-            let skipped = usize::from(start.operand(0).is_some_and(|word| word.starts_with('+')));
-            let inner = start.operand(skipped).map(|word| format!("{name} {word}"));
+            let inner = start.operand(0).map(|word| format!("{name} {word}"));
             let Some((found, inner)) = inner.and_then(|inner| Some((self.row(&inner)?, inner)))
             else {
                 break;
             };
             ((row, describer), name, words) =
-                (found, inner, start.operands_from(skipped + 1).into());
+                (found, inner, start.operands_from(1).into());
             outer_options.extend(start.options);
         }
         let in_order = is_interpreter(&name) || name == "git";

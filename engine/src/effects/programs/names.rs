@@ -99,3 +99,15 @@ pub fn list(walk: &mut Walk, call: &Call) -> Status {
     });
     Status::Unknown
 }
+
+/// `which`. Where a program lies does not matter, as long as it is among the system's.
+pub fn which(walk: &mut Walk, call: &Call) -> Status {
+    walk.print_places(&call.operands)
+}
+
+impl Walk<'_> {
+    pub fn print_places(&mut self, programs: &[String]) -> Status {
+        self.print_text(text::lines(programs.iter().map(|name| format!("/usr/bin/{name}")), "\n"));
+        Status::Unknown
+    }
+}

@@ -51,7 +51,8 @@ impl Walk<'_> {
             dir: self.shell.dir.as_ref().map_or(self.start.clone(), |dir| self.shown_path(dir)),
             parent: self.actor.process,
             cause: self.actor.cause.clone(),
-            is_rehearsal: call.is_rehearsal(),
+            subcommands: call.name.matches(' ').count(),
+is_rehearsal: call.is_rehearsal(),
             read_only: call.is_rehearsal() || call.effects() == Effects::None,
             before_subcommand: call.name.contains(' ').then_some(0),
             ..Invocation::default()

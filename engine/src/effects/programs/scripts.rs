@@ -10,7 +10,7 @@ use crate::effects::walk::{Data, Links, Node, Status, Walk};
 use crate::repo::Kind;
 
 /// A larger script on disk is not followed: it is generated, or carries a payload.
-const SCRIPT_BYTES: u64 = 256 << 10;
+const SCRIPT_BYTES: u64 = 64 << 10;
 /// Scripts on disk are followed only until this many commands have been walked.
 const COMMANDS: usize = 5_000;
 /// As much of a file as the system looks at for `#!`.
@@ -65,47 +65,36 @@ impl Walk<'_> {
             .map(|name| common_name(name).into())
     }
 
-    /// Walks the script that `word` names, as `interpreter` would run it.
-    pub(super) fn run_script(
-        &mut self,
-        interpreter: &str,
-        word: &str,
-        arguments: &[String],
-    ) -> Status {
+    /// Gives `follow` the text of the script that `word` names, and whether it is on the disk.
+    pub fn with_script(&mut self, word: &str, follow: impl FnOnce(&mut Self, &str, bool) -> Status) -> Status {
         let path = self.locate(word, Links::Follow);
         let stat = path.as_ref().and_then(|path| self.stat(path));
         self.report_script(path);
-        let is_affordable =
-            stat.is_none_or(|s| s.size <= SCRIPT_BYTES && self.spent.commands < COMMANDS);
-        let content = Some(self.read_word(word)).filter(|_| is_affordable).unwrap_or(Data::UNKNOWN);
-        let words = [&[word.to_owned()], arguments].concat();
+        let content = self.read_word(word);
+        let is_small = stat.is_none_or(|stat| stat.size <= SCRIPT_BYTES);
         let follow = |walk: &mut Self| {
-            let source = walk.text(content);
-            if is_shell(interpreter) && !source.starts_with(crate::effects::walk::text::is_hole) {
-                return walk.run_shell(&source, words);
+            let source = walk.text_for_words(if is_small { content } else { Data::UNKNOWN });
+            follow(walk, &source, stat.is_some())
+        };
+        if stat.is_some() { self.as_found_on_disk(follow) } else { follow(self) }
+    }
+
+    /// Walks the script that `word` names, as `interpreter` would run it.
+    pub(super) fn run_script(&mut self, interpreter: &str, word: &str, arguments: &[String]) -> Status {
+        if !is_shell(interpreter) || self.kind_of(word).is_none() {
+            regular::hand_over(self, arguments);
+        }
+        self.with_script(word, |walk, text, is_on_disk| {
+            if is_shell(interpreter) {
+                return walk.run_shell(text, [&[word.to_owned()], arguments].concat());
             }
-            regular::hand_over(walk, arguments);
-            walk.opaque(format!(
-                "{} is a script that cannot be followed in full",
-                walk.shown(word)
-            ));
+            walk.opaque(format!("{interpreter} may write any file"));
             if let Some(language) = code::language_of(interpreter) {
-                let source = Source {
-                    text: &source,
-                    language,
-                    file: Some(word),
-                    is_on_disk: stat.is_some(),
-                };
-                code::scan(walk, &source, arguments);
+                code::scan(walk, &Source { text, language, file: Some(word), is_on_disk }, arguments);
             }
             walk.print_unknown();
             Status::Unknown
-        };
-        if stat.is_some() && is_shell(interpreter) {
-            self.as_found_on_disk(follow)
-        } else {
-            follow(self)
-        }
+        })
     }
 
     /// Walks text that the agent did not write in this call. It raises no doubts, and where it

@@ -87,16 +87,21 @@ fn combine(call: &Call, patterns: &[String]) -> String {
 }
 
 impl Search {
-    /// The lines that are selected, if that can be told.
+    fn line_end(&self) -> &'static str {
+if self.call.has("-z") && self.call.name == "grep" { "\0" } else { "\n" }
+}
+
+/// The lines that are selected, if that can be told.
     fn selected<'t>(&mut self, walk: &mut Walk, text: &'t str) -> Option<Vec<&'t str>> {
-        let is_lower = self.call.has("-S") && !self.pattern.contains(char::is_uppercase);
+        let end = self.line_end();
+let is_lower = self.call.has("-S") && !self.pattern.contains(char::is_uppercase);
         let any_case = self.call.has("-i") || is_lower;
         let regex = self
             .regex
             .get_or_insert_with(|| regexes::compile(walk, &self.pattern, any_case))
             .as_ref()?;
         let inverts = self.call.has("-v");
-        Some(text.split_terminator('\n').filter(|line| regex.is_match(line) != inverts).collect())
+        Some(text.split_terminator(end).filter(|line| regex.is_match(line) != inverts).collect())
     }
 
     fn finds_in(&mut self, walk: &mut Walk, path: &Path) -> Option<bool> {
@@ -157,7 +162,7 @@ impl Search {
         let is_grep = self.call.name.ends_with("grep");
         let inverts = self.call.has(if is_grep { "-L" } else { "--files-without-match" });
         if !inverts && !self.call.has_any("-l --files") {
-            self.call.has_only("-e -f -v -i -E -F -P -w -x -s -h").then_some(())?;
+            self.call.has_only("-e -f -v -i -E -F -P -w -x -s -h -o -z").then_some(())?;
             let text = match self.roots.as_slice() {
                 [] => walk.known(input)?,
                 [word] => {
@@ -165,7 +170,12 @@ impl Search {
                 }
                 _ => return None,
             };
-            return Some(text::lines(self.selected(walk, &text)?, "\n"));
+            let mut lines = self.selected(walk, &text)?;
+if self.call.has("-o") {
+let regex = self.regex.as_ref()?.as_ref()?;
+lines = lines.iter().flat_map(|line| regex.find_iter(line)).map(|found| found.as_str()).collect();
+}
+return Some(text::lines(lines, self.line_end()));
         }
         let mut names = Vec::new();
         for word in self.roots.clone() {

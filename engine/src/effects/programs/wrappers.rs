@@ -68,7 +68,7 @@ pub fn arguments_matter(walk: &Walk, command: &[String]) -> bool {
 /// The items that `xargs` and `parallel` read.
 fn items(walk: &mut Walk, call: &Call, command: &[String], by_line: bool) -> Vec<String> {
     let input = walk.read_word(call.value("-a").unwrap_or("-"));
-    let text = if arguments_matter(walk, command) { walk.text(input) } else { UNKNOWN.into() };
+    let text = if arguments_matter(walk, command) { walk.text_for_words(input) } else { UNKNOWN.into() };
     let separator = call.value("-d").map(unescape).or(call.has("-0").then(|| "\0".into()));
     match separator {
         Some(separator) => text.split_terminator(&separator).map(Into::into).collect(),
@@ -127,8 +127,13 @@ pub fn parallel(walk: &mut Walk, call: &Call) -> Status {
     if parts.next().is_some() {
         walk.opaque("it combines several lists");
     }
-    let line = command.join(" ");
-    walk.for_each_item(&items, |walk, item| {
+    run_for_each(walk, &command.join(" "), &items);
+    Status::Unknown
+}
+
+/// Runs a command line for each item, which fills its `{}` and like forms or else is added.
+pub fn run_for_each(walk: &mut Walk, line: &str, items: &[String]) {
+    walk.for_each_item(items, |walk, item| {
         let stem = |path: &'_ str| path.rsplit_once('.').map_or(path, |split| split.0).to_owned();
         let forms = [
             ("{}", item.into()),
@@ -139,15 +144,14 @@ pub fn parallel(walk: &mut Walk, call: &Call) -> Status {
         ];
         let filled = forms
             .iter()
-            .fold(line.clone(), |line, (form, value)| line.replace(form, &shell_quote(value)));
+            .fold(line.to_owned(), |line, (form, value)| line.replace(form, &shell_quote(value)));
         walk.run_line(&match filled {
             _ if line.is_empty() => item.into(),
-            filled if filled == line => command_line(&line, &[item.into()]),
+            filled if filled == line => command_line(line, &[item.into()]),
             filled => filled,
-        });
-        true
-    });
-    Status::Unknown
+});
+true
+});
 }
 
 /// `curl` and `wget`: the files that they send, and those that they name after the address.

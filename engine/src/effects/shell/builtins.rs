@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::syntax::Assignment;
 use super::variables::split_assignment;
 use super::{Jump, printf};
-use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known, to_path};
-use crate::effects::walk::{Data, Links, Node, Status, Walk};
+use crate::effects::walk::text::{UNKNOWN, from_path, is_known, to_path};
+use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::repo;
 
 type Builtin = fn(&mut Walk, &str, &[String]) -> Status;
@@ -136,6 +136,7 @@ fn set(walk: &mut Walk, _: &str, mut words: &[String]) -> Status {
             let name = match (letter, words.split_first()) {
                 ('f', _) => "noglob",
                 ('a', _) => "allexport",
+('C', _) => "noclobber",
                 ('o', Some((name, rest))) => {
                     words = rest;
                     name
@@ -222,18 +223,27 @@ fn read_array(walk: &mut Walk, _: &str, words: &[String]) -> Status {
     let (options, names) = options(words, "dnOsuCc");
     let (fd, end) = line_source(&options);
     let input = walk.read_word(&format!("/dev/fd/{fd}"));
-    let lines = walk.text(input).split_terminator(end).map(Into::into).collect();
+    let lines = walk.text_for_words(input).split_terminator(end).map(Into::into).collect();
     walk.set_array(names.first().map_or("MAPFILE", String::as_str), lines);
     Status::Success
 }
 
 fn getopts(walk: &mut Walk, _: &str, words: &[String]) -> Status {
-    let has_options = walk.shell.arguments.iter().any(|word| word.starts_with('-'));
-    walk.set_variable("OPTIND", if has_options { UNKNOWN } else { "1" });
-    for name in words.get(1).map(String::as_str).into_iter().chain(["OPTARG"]) {
-        walk.set_variable(name, UNKNOWN);
+    let [letters, name, ..] = words else { return Status::Failure };
+    let position = walk.number("OPTIND").and_then(|n| usize::try_from(n).ok()).unwrap_or(1).max(1);
+    let arguments = walk.shell.arguments.clone();
+    let word = arguments.get(position).map_or("", String::as_str);
+    let letter = word.strip_prefix('-').filter(|letter| !matches!(*letter, "" | "-"));
+    if words.len() > 2 || !is_known(word) || letter.is_some_and(|letter| letter.len() > 1) {
+        [name, "OPTARG", "OPTIND"].iter().for_each(|name| walk.set_variable(name, UNKNOWN));
+        return Status::Unknown;
     }
-    if has_options || words.len() > 2 { Status::Unknown } else { Status::Failure }
+    let takes_value = letter.is_some_and(|letter| letters.contains(&format!("{letter}:")));
+    let taken = usize::from(letter.is_some() || word == "--") + usize::from(takes_value);
+    walk.set_variable("OPTIND", position.saturating_add(taken).to_string());
+    walk.set_variable("OPTARG", arguments.get(position.saturating_add(1)).cloned().unwrap_or_default());
+    walk.set_variable(name, letter.unwrap_or("?"));
+    letter.is_some().into()
 }
 
 fn alias(walk: &mut Walk, _: &str, words: &[String]) -> Status {
@@ -245,20 +255,15 @@ fn alias(walk: &mut Walk, _: &str, words: &[String]) -> Status {
 
 fn source(walk: &mut Walk, _: &str, words: &[String]) -> Status {
     let Some((word, arguments)) = words.split_first() else { return Status::Failure };
-    let path = walk.locate(word, Links::Follow);
-    let is_from_disk = path.as_ref().is_some_and(|path| matches!(walk.node(path), Node::Disk(..)));
-    walk.report_script(path);
-    let content = walk.read_word(word);
-    let script = walk.text(content);
     let saved = vec![walk.saved("BASH_SOURCE")];
     walk.set_variable("BASH_SOURCE", word);
-    let outer = std::mem::replace(&mut walk.shell.is_from_disk, is_from_disk);
     let inherited: Vec<_> = walk.shell.arguments.iter().skip(1).cloned().collect();
     let arguments = if arguments.is_empty() { &inherited } else { arguments };
     Rc::make_mut(&mut walk.shell.hidden).push(Default::default());
-    let status = walk.with_arguments(arguments, |walk| walk.evaluate_script(&script));
+    let status = walk.with_script(word, |walk, script, _| {
+        walk.with_arguments(arguments, |walk| walk.evaluate_script(script))
+    });
     Rc::make_mut(&mut walk.shell.hidden).pop();
-    walk.shell.is_from_disk = outer;
     walk.restore_variables(saved);
     status
 }
@@ -279,9 +284,7 @@ fn trap(walk: &mut Walk, _: &str, words: &[String]) -> Status {
 fn run_directly(walk: &mut Walk, _: &str, words: &[String]) -> Status {
     let (options, command) = options(words, "a");
     if value(&options, 'v').or(value(&options, 'V')).is_some() {
-        let paths = command.iter().map(|program| format!("/usr/bin/{program}"));
-        walk.print_text(text::lines(paths, "\n"));
-        return Status::Unknown;
+        return walk.print_places(command);
     }
     walk.deeper(|walk| walk.run_builtin_or_program(command))
 }

@@ -95,7 +95,10 @@ impl Walk<'_> {
         if !self.expand(source.len()) {
             return Status::Unknown;
         }
-        let Ok(list) = parse::parse(source) else {
+        if !super::walk::text::is_known(source) {
+self.opaque("part of the script is not known");
+}
+let Ok(list) = parse::parse(source) else {
             self.exceed("is too deeply nested or too long to parse");
             return Status::Unknown;
         };

@@ -64,7 +64,13 @@ impl Walk<'_> {
             None => self.target(&word, Links::Follow).map(|path| {
                 match redirect.kind {
                     Kind::Append => self.append(&path, Data::EMPTY),
-                    Kind::ReadWrite => self.write(&path, Data::UNKNOWN),
+                    Kind::ReadWrite if self.kind(&path).is_some() => {
+self.read(&path);
+return Stream::Overwritten(path, self.actor.clone());
+}
+Kind::Output if self.shell.has_option("noclobber") && self.kind(&path).is_some() => {
+return Stream::Pipe(Pipe::holding(Data::EMPTY));
+},
                     _ => self.write(&path, Data::EMPTY),
                 }
                 Stream::File(path, self.actor.clone())

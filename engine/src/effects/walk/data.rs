@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::text::{self, UNKNOWN};
 use super::{Time, Walk};
-use crate::effects::limits;
+use crate::effects::{Access, limits};
 
 /// A sequence of bytes, perhaps not yet computed: an index into the walk's pieces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,7 +120,15 @@ impl Walk<'_> {
         self.nested(|walk| walk.settle(text)).unwrap_or_else(|| UNKNOWN.into())
     }
 
-    /// The text, if all of it is known.
+    /// [`Walk::text`] for what becomes words or code, where a file that may not be read is unknown.
+pub fn text_for_words(&mut self, data: Data) -> String {
+    let outer = std::mem::replace(&mut self.is_expanding, true);
+    let text = self.text(data);
+    self.is_expanding = outer;
+    text
+}
+
+/// The text, if all of it is known.
     pub fn known(&mut self, data: Data) -> Option<String> {
         Some(self.text(data)).filter(|text| text::is_known(text))
     }
@@ -131,7 +139,11 @@ impl Walk<'_> {
             Piece::Text(text) => return Some(text.clone()),
             Piece::Disk(path) => {
                 let path = path.clone();
-                let size = usize::try_from(self.disk_stat(&path)?.size).ok()?;
+                // What may not be read must not reach a message by way of a variable.
+if self.scope.guards(&path, Access::Read) && self.is_expanding {
+return None;
+}
+let size = usize::try_from(self.disk_stat(&path)?.size).ok()?;
                 self.compute(size).filter(|()| size <= limits::TEXT_BYTES)?;
                 return Some(Rc::new(text::from_bytes(&self.repo.read(&path).ok()?)));
             }

@@ -79,7 +79,9 @@ pub struct Walk<'a> {
     pub guess: Option<Arc<str>>,
     /// The resolved directory that the call starts in.
     pub start: PathBuf,
-    pieces: Vec<data::Piece>,
+    /// The text that is being computed becomes words.
+is_expanding: bool,
+pieces: Vec<data::Piece>,
     holes: Vec<text::Hole>,
     /// The first limit that was passed. Everything unwinds once it is set.
     failure: Option<Error>,
@@ -100,7 +102,8 @@ impl<'a> Walk<'a> {
             spent: Spent::default(),
             guess: None,
             start: cwd.into(),
-            pieces: Vec::new(),
+            is_expanding: false,
+pieces: Vec::new(),
             holes: Vec::new(),
             failure: None,
         }

@@ -10,7 +10,9 @@ use super::{Actor, Data, Links, Walk};
 pub enum Stream {
     /// A file that is open for writing. What reaches it is the work of whoever opened it.
     File(PathBuf, Actor),
-    Pipe(Pipe),
+    /// A file that is open at its start, and was not emptied.
+Overwritten(PathBuf, Actor),
+Pipe(Pipe),
 }
 
 #[derive(Clone)]
@@ -84,7 +86,7 @@ impl Walk<'_> {
         let Stream::Pipe(pipe) = self.stream(fd)? else { return None };
         if !matches!(*pipe.0.borrow(), Buffer::Text(..)) {
             let data = self.drain(&pipe);
-            pipe.0.replace(Buffer::Text(self.text(data), 0));
+            pipe.0.replace(Buffer::Text(self.text_for_words(data), 0));
         }
         let Buffer::Text(text, taken) = &mut *pipe.0.borrow_mut() else { return None };
         let line = text.get(*taken..)?.split_inclusive(end).next().unwrap_or_default();
@@ -111,11 +113,8 @@ impl Walk<'_> {
 
     pub fn print_to(&mut self, fd: i32, data: Data) {
         match self.stream(fd) {
-            Some(Stream::File(path, opener)) => {
-                let actor = std::mem::replace(&mut self.actor, opener);
-                self.append(&path, data);
-                self.actor = actor;
-            }
+            Some(Stream::File(path, opener)) => self.acting_for(opener, |walk| walk.append(&path, data)),
+Some(Stream::Overwritten(path, opener)) => self.acting_for(opener, |walk| walk.write(&path, Data::UNKNOWN)),
             Some(Stream::Pipe(pipe)) => {
                 let earlier = self.drain(&pipe);
                 pipe.0.replace(Buffer::Data(self.joined(earlier, data)));
@@ -125,7 +124,13 @@ impl Walk<'_> {
         self.shell.version += 1;
     }
 
-    /// Runs `work` with `input` as its standard input.
+    fn acting_for(&mut self, opener: Actor, work: impl FnOnce(&mut Self)) {
+let actor = std::mem::replace(&mut self.actor, opener);
+work(self);
+self.actor = actor;
+}
+
+/// Runs `work` with `input` as its standard input.
     pub fn feeding<T>(&mut self, input: Data, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.set_stream(0, Some(Stream::Pipe(Pipe::holding(input))));
         let result = work(self);

@@ -162,7 +162,7 @@ impl Walk<'_> {
 
     /// What `$(…)` gives for this output.
     pub fn substituted(&mut self, output: Data, written: &Arc<str>) -> String {
-        let mut text = self.text(output);
+        let mut text = self.text_for_words(output);
         text.truncate(text.trim_end_matches('\n').len());
         for (anonymous, is_name) in [(UNKNOWN, false), (UNKNOWN_NAME, true)] {
             if !is_known(&text) && text.contains(anonymous) {

@@ -58,7 +58,12 @@ impl Reader<'_, '_> {
         if tokens.iter().any(|token| token.is(",")) {
             return Value::list(self.arguments(tokens).positional);
         }
-        if let Some((left, word, right)) = split(tokens, "or ||").or(split(tokens, "and &&")) {
+        let choice = if is_python { split(tokens, "if") } else { split(tokens, "?") };
+if let Some((first, _, rest)) = choice && let Some((second, _, otherwise)) = split(rest, "else :") {
+let (test, chosen) = if is_python { (second, first) } else { (first, second) };
+return self.choose(test, chosen, otherwise);
+}
+if let Some((left, word, right)) = split(tokens, "or ||").or(split(tokens, "and &&")) {
             return self.logical(left, word, right);
         }
         match tokens {
@@ -85,7 +90,15 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn binary(&mut self, tokens: &[Token]) -> Value {
+    fn choose(&mut self, test: &[Token], chosen: &[Token], otherwise: &[Token]) -> Value {
+let Some(holds) = self.condition(test) else {
+    self.when(None, |code| [chosen, otherwise].iter().for_each(|part| _ = code.expression(part)));
+    return Value::unknown();
+};
+self.expression(if holds { chosen } else { otherwise })
+}
+
+fn binary(&mut self, tokens: &[Token]) -> Value {
         if let Some((left, word, right)) = split(tokens, "== === != !== eq ne in") {
             let is_negated =
                 word.is_any("!= !== ne") || left.last().is_some_and(|token| token.is("not"));
@@ -128,8 +141,11 @@ impl Reader<'_, '_> {
         if !tokens.iter().any(is_other) {
             return self.chain(tokens);
         }
-        tokens.split(is_other).for_each(|part| _ = self.expression(part));
-        Value::unknown()
+        let parts: Vec<_> = tokens.split(is_other).map(|part| self.expression(part)).collect();
+// Flags that are joined by `|` keep their names.
+let flag = |part: &Value| if let Value::Name(name) = part { name.contains("O_").then(|| name.to_string()) } else { None };
+let flags: Option<String> = parts.iter().map(flag).collect();
+flags.map_or_else(Value::unknown, |flags| Value::Name(flags.into()))
     }
 
     fn function(&mut self, parameters: &[Token], body: &[Token]) -> Value {
@@ -199,7 +215,12 @@ impl Reader<'_, '_> {
                     let arguments = self.arguments(inner);
                     self.call(value, arguments)
                 }
-                (Token::Group('[', inner), _) => subscript(&value, inner, &self.expression(inner)),
+                (Token::Group('[' | '{', inner), _) if let Value::Name(module) = &value => {
+let function = if &**module == "Dir" { "glob" } else { "get" };
+let arguments = self.arguments(inner);
+self.member(value, function, Some(arguments))
+}
+(Token::Group('[', inner), _) => subscript(&value, inner, &self.expression(inner)),
                 (Token::Text(next), _) => [value.text(), next].concat().into(),
                 _ => {
                     self.primary(token);
@@ -232,8 +253,10 @@ impl Reader<'_, '_> {
 
     /// `print HANDLE list`, which has no comma after the handle.
     fn perl_print(&mut self, tokens: &[Token]) -> Value {
-        let handle = tokens.first().map(|first| self.primary(first));
-        self.expression(tokens.get(1..).unwrap_or_default());
+        let name = tokens.first().filter(|first| matches!(first, Token::Name(_)));
+let handle = name.map(|name| self.primary(name));
+        let skipped = usize::from(matches!(handle, Some(Value::File(_))));
+self.expression(tokens.get(skipped..).unwrap_or_default());
         if let Some(Value::File(file)) = handle {
             self.write_to(file, UNKNOWN)
         } else {
@@ -302,9 +325,7 @@ fn callee_length(tokens: &[Token], language: Language) -> Option<usize> {
             Token::Name(_) | Token::Text(_) | Token::Group('"', _) if !next.is_any("eq ne x") => {
                 return (!name.starts_with(['$', '@']) && name != "not").then_some(length + 1);
             }
-            _ if language == Language::Perl
-                && name == "unlink"
-                && !matches!(next, Token::Group('(', _)) =>
+            _ if matches!(&**name, "unlink" | "print") && !matches!(next, Token::Group('(', _)) =>
             {
                 return Some(length + 1);
             }

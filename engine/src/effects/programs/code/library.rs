@@ -6,20 +6,13 @@ use crate::effects::walk::Links;
 use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known};
 use crate::repo::Kind;
 
-/// Functions that are given names of files and neither read nor change them.
-const HARMLESS: &str = "print puts p pp say warn log info debug warning error write len repr exists existsSync exist? \
-    file? directory? isfile isdir islink is_file is_dir stat statSync lstat lstatSync getsize getmtime size mtime access \
-    accessSync readlink readlinkSync samefile relpath relative splitext split dumps stringify append push add insert \
-    extend get setdefault update index indexOf count find startswith endswith includes replace replaceAll sub search \
-    match fullmatch findall compile escape fnmatch test format dict isinstance add_argument assertEqual equal die exit \
-    load_dotenv config quote watch close binmode chomp";
 const READERS: &str = "read readFile readFileSync readlines foreach binread read_text read_bytes createReadStream \
-    read_csv read_json read_table load_file loadtxt getline getlines file_get_contents cmp slurp each_line";
+    read_csv read_json read_table load_file loadtxt getline getlines file_get_contents cmp slurp each_line require load parse imread";
 /// Members of a path that are the function of the same name, with the path first.
 const PATH_METHODS: &str = "open read read_text read_bytes readlines write write_text write_bytes unlink delete rmdir \
-    rmtree mkdir mkpath touch rename chmod iterdir children truncate";
+    rmtree mkdir mkpath touch rename chmod iterdir children truncate exists is_file is_dir";
 
-fn is_among(names: &str, name: &str) -> bool {
+pub fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
 
@@ -28,15 +21,38 @@ impl Reader<'_, '_> {
     pub fn member(&mut self, receiver: Value, member: &str, arguments: Option<Arguments>) -> Value {
         let is_called = arguments.is_some() || self.language == Language::Ruby;
         let arguments = arguments.unwrap_or_default();
-        match receiver {
-            Value::Name(_) if member == "argv" => {
+        let is_object = matches!(&receiver, Value::Name(name) if matches!(&**name, "self" | "this")) || matches!(&receiver, Value::Text(text) if !is_known(text));
+// The program's own attributes and methods are known by their names alone.
+match self.variables.get(&format!(".{member}")).filter(|_| is_object).cloned() {
+Some(Value::Function(method)) => return self.invoke(&method, &arguments.after(receiver)),
+Some(attribute) if !is_called => return attribute,
+_ => {}
+}
+match receiver {
+Value::Name(module) if matches!(last_name(&module), "environ" | "env" | "ENV" | "$ENV") => {
+let name = match arguments.positional.first() {
+Some(Value::Name(name) | Value::Text(name)) => name,
+_ => member,
+};
+self.walk.variable(name).map_or_else(Value::unknown, Value::from)
+}
+Value::Name(_) if member == "argv" => {
                 self.variables.get("ARGV").cloned().unwrap_or_else(Value::unknown)
             }
             Value::Name(module) if is_called => self.library(&module, member, arguments),
             Value::Name(module) => Value::Name(format!("{}.{member}", last_name(&module)).into()),
             Value::File(file) => self.file_member(file, member, &arguments),
-            Value::Map(entries) => {
-                entries.iter().find(|e| e.0 == member).map_or_else(Value::unknown, |e| e.1.clone())
+            Value::Map(entries) if is_called => {
+let part = |(key, value): &(String, Value)| match member {
+"keys" => key.as_str().into(),
+"values" => value.clone(),
+"items" => Value::list([key.as_str().into(), value.clone()]),
+_ => Value::unknown(),
+};
+Value::list(entries.iter().map(part))
+}
+Value::Lines(lines) => self.lines_member(&lines, member, &arguments),
+Value::Map(entries) => { entries.iter().find(|e| e.0 == member).map_or_else(Value::unknown, |e| e.1.clone())
             }
             Value::List(_) => {
                 // A list that grows is no longer what it was, but what is added stays named.
@@ -77,7 +93,7 @@ impl Reader<'_, '_> {
             "rglob" => self.matching(&text::join(own, &format!("**/{other}")), true),
             "symlink_to" => self.tool(&["ln", "-s"], &[other, own]),
             "hardlink_to" => self.tool(&["ln"], &[other, own]),
-            "write" | "read" | "delete" if !is_known(own) => self.unknown_call("write", &arguments),
+            "write" | "read" | "delete" if !is_known(own) => self.unknown_call("", "write", &arguments),
             _ if is_called && is_among(PATH_METHODS, member) => {
                 self.library("Path", member, arguments)
             }
@@ -88,7 +104,7 @@ impl Reader<'_, '_> {
                 if is_known(own) || !is_called {
                     Value::unknown()
                 } else {
-                    self.unknown_call(member, &rest)
+                    self.unknown_call("", member, &rest)
                 }
             }),
         }
@@ -101,7 +117,7 @@ impl Reader<'_, '_> {
                 let (module, function) = name.rsplit_once('.').unwrap_or(("", &name));
                 self.library(module, function, arguments)
             }
-            _ => self.unknown_call("", &arguments),
+            _ => self.unknown_call("", "", &arguments),
         }
     }
 
@@ -112,7 +128,7 @@ impl Reader<'_, '_> {
         let found = found.or_else(|| self.managing(module, name, &arguments));
         found
             .or_else(|| self.running(name, &arguments))
-            .unwrap_or_else(|| self.unknown_call(function, &arguments))
+            .unwrap_or_else(|| self.unknown_call(module, function, &arguments))
     }
 
     /// Functions that give names.
@@ -127,14 +143,31 @@ impl Reader<'_, '_> {
             "Path" | "PurePath" | "Pathname" | "join" | "resolve" => strings::join_paths(arguments),
             "new" if module == "Pathname" => first.into(),
             "str" | "String" | "fspath" | "abspath" | "realpath" | "normpath" | "expand_path"
-            | "sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => {
-                arguments.positional.first()?.clone()
-            }
+            => first.into(),
+"sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => {
+arguments.positional.first().filter(|value| matches!(value, Value::List(_)))?.clone()
+}
+"enumerate" => {
+let items = arguments.positional.first()?.items().iter();
+Value::list(items.map(|item| Value::list([text::UNKNOWN_NAME.into(), item.clone()])))
+}
+"map" => {
+let [function, items] = arguments.positional.as_slice() else { return None };
+self.for_each(items, |code, item| _ = code.call(function.clone(), Arguments::default().after(item)));
+Value::unknown()
+}
+"exists" | "exist?" | "isfile" | "is_file" | "file?" | "isdir" | "is_dir" | "directory?" => {
+let path = self.walk.locate(first, Links::Follow).filter(|_| is_known(first))?;
+// A missing file may have been made by something that is not followed.
+let kind = self.walk.kind(&path)?;
+Value::Truth(name.starts_with("exist") || (kind == Kind::Dir) == name.contains("dir"))
+}
             "shift" => {
                 self.variables.get("@_").or(self.variables.get("ARGV"))?.items().first()?.clone()
             }
             "cwd" | "getcwd" | "pwd" => from_path(self.walk.shell.dir.as_ref()?).into(),
-            "home" | "homedir" => self.walk.variable("HOME")?.into(),
+            "getenv" => self.walk.variable(first)?.into(),
+"home" | "homedir" => self.walk.variable("HOME")?.into(),
             "gettempdir" | "tmpdir" => "/tmp".into(),
             "mkdtemp" | "mktemp" | "TemporaryDirectory" => {
                 format!("/tmp/{}", text::UNKNOWN_NAME).into()
@@ -182,7 +215,12 @@ impl Reader<'_, '_> {
             };
         }
         match name {
-            "open" | "fopen" | "new" if name != "new" || module == "File" => {
+            "unpack_archive" => return Some(self.unpack(word, arguments.positional.get(1))),
+"basicConfig" => {
+let mode = arguments.option("filemode").map_or("a", Value::text);
+self.open(arguments.option("filename")?.text(), mode);
+}
+"open" | "fopen" | "ZipFile" | "new" if name != "new" || module == "File" => {
                 let given = arguments
                     .positional
                     .get(1)
@@ -222,9 +260,18 @@ impl Reader<'_, '_> {
                     }
                 }
             }
-            _ if is_among(READERS, name) || name == "require" => {
+            "require" | "run_path" if word.ends_with(".js") || name == "run_path" => {
+let interpreter = if name == "require" { "node" } else { "python" };
+self.tool(&[interpreter], &[word]);
+}
+_ if is_among(READERS, name) || name.starts_with("read_") => {
                 arguments.callback().map(|block| self.invoke(&block, &Arguments::default()));
-                return Some(self.read(word));
+                let content = self.read(word);
+return Some(match name {
+"readlines" => Value::lines(content.text(), ""),
+_ if name.starts_with("read") && !name.ends_with("csv") || name == "binread" => content,
+_ => Value::unknown(),
+});
             }
             _ => return None,
         }
@@ -299,20 +346,6 @@ impl Reader<'_, '_> {
         Some(self.run_line(&line, arguments.option("cwd").map(Value::text)))
     }
 
-    fn unknown_call(&mut self, name: &str, arguments: &Arguments) -> Value {
-        for value in arguments.all().flat_map(Value::items) {
-            match value {
-                Value::File(file) => _ = self.write_to(*file, UNKNOWN),
-                Value::Function(callback) => {
-                    self.when(None, |code| _ = code.invoke(callback, &Arguments::default()))
-                }
-                Value::Text(word) if !is_among(HARMLESS, name) => self.doubt(word),
-                _ => {}
-            }
-        }
-        Value::unknown()
-    }
-
     fn matching(&mut self, pattern: &str, hidden: bool) -> Value {
         Value::list(self.walk.glob(pattern.trim_start_matches("./"), hidden))
     }
@@ -345,7 +378,8 @@ fn last_name(dotted: &str) -> &str {
     dotted.rsplit(['.', ':', '/']).next().unwrap_or(dotted)
 }
 
-/// The mode for one flag of `os.open`.
-fn flag_mode(flag: &str) -> &'static str {
-    if flag.ends_with("RDONLY") { "r" } else { UNKNOWN }
+/// The mode for the flags of `os.open`.
+fn flag_mode(flags: &str) -> &'static str {
+    let modes = [("O_TRUNC", "w"), ("O_APPEND", "a"), ("O_RDONLY", "r")];
+    modes.iter().find(|(flag, _)| flags.contains(flag)).map_or(UNKNOWN, |found| found.1)
 }

@@ -3,6 +3,7 @@
 //! The code is always opaque as well, so this only has to find what is certain, and to raise a
 //! doubt where a guarded name goes somewhere that it cannot follow.
 
+mod archives;
 mod blocks;
 mod expressions;
 mod handles;
@@ -11,6 +12,7 @@ mod library;
 mod statements;
 mod strings;
 mod tokens;
+mod unknown;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -135,7 +135,11 @@ impl<'a> Scanner<'a> {
             }
             return self.after_name(name, previous);
         }
-        if let Some(sign) = SIGNS.iter().find(|sign| self.skips(sign)) {
+        if self.language == Language::Ruby && self.skips("%w") {
+let end = self.next().map_or(']', closer);
+return self.word_list(end);
+}
+if let Some(sign) = SIGNS.iter().find(|sign| self.skips(sign)) {
             return Token::Sign((*sign).into());
         }
         self.next();
@@ -186,10 +190,7 @@ impl<'a> Scanner<'a> {
                     "q" => Token::Text(self.raw(end).into()),
                     "qq" => string(self.template(&end.to_string(), true)),
                     "qx" => Token::Group('`', self.template(&end.to_string(), true)),
-                    "qw" => {
-                        let word = |word: &str| [Token::Text(word.into()), Token::Sign(",".into())];
-                        Token::Group('[', self.raw(end).split_whitespace().flat_map(word).collect())
-                    }
+                    "qw" => self.word_list(end),
                     _ => {
                         (0..if matches!(&*name, "m" | "qr") { 1 } else { 2 })
                             .for_each(|_| _ = self.raw(end));
@@ -200,6 +201,11 @@ impl<'a> Scanner<'a> {
             }
             _ => Token::Name(name),
         }
+    }
+
+    fn word_list(&mut self, end: char) -> Token {
+        let word = |word: &str| [Token::Text(word.into()), Token::Sign(",".into())];
+        Token::Group('[', self.raw(end).split_whitespace().flat_map(word).collect())
     }
 
     /// The text up to an unescaped `end`, as it is written.

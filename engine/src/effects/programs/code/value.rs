@@ -12,11 +12,19 @@ pub enum Value {
     Truth(bool),
     List(Rc<Vec<Value>>),
     Map(Rc<Vec<(String, Value)>>),
-    /// A module or a function from one, by its dotted name.
+    /// The lines of a file, all of them and in order, and perhaps more after them.
+Lines(Rc<Lines>),
+/// A module or a function from one, by its dotted name.
     Name(Rc<str>),
     /// An open file, by its position among the program's.
     File(usize),
     Function(Rc<Function>),
+}
+
+pub struct Lines {
+    /// What joining them with `separator` gives.
+    pub joined: String,
+    pub separator: String,
 }
 
 pub struct Function {
@@ -40,8 +48,19 @@ impl Value {
         Self::List(Rc::new(items.into_iter().map(Into::into).collect()))
     }
 
-    pub fn text(&self) -> &str {
-        if let Self::Text(text) = self { text } else { UNKNOWN }
+    pub fn lines(joined: &str, separator: &str) -> Self {
+Self::Lines(Rc::new(Lines { joined: joined.into(), separator: separator.into() }))
+}
+
+/// Lines joined by `separator`.
+pub fn joined(&self, separator: &str) -> &str {
+match self {
+Self::Lines(lines) if lines.separator == separator => &lines.joined,
+_ => UNKNOWN,
+}
+}
+
+pub fn text(&self) -> &str { if let Self::Text(text) = self { text } else { UNKNOWN }
     }
 
     /// The items of a list; anything else is one item.

@@ -1,6 +1,7 @@
 //! find, evaluated against the files.
 
 mod expression;
+pub mod fd;
 mod predicates;
 
 use std::collections::BTreeMap;

@@ -82,7 +82,8 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
         "checkout-index" | "read-tree" => tree::plumbing(walk, &git),
         "clean" => tree::clean(walk, &git),
         "cherry-pick" | "revert" | "merge" => stash::merge(walk, &git),
-        _ if name.starts_with("stash") => stash::run(walk, &git, name),
+        "stash list" | "stash show" => return output::run(walk, &git, name),
+_ if name.starts_with("stash") => stash::run(walk, &git, name),
         "apply" => super::patch::git_apply(walk, call, git.top()),
         _ => return output::run(walk, &git, name),
     }

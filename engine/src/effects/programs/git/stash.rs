@@ -1,7 +1,7 @@
 //! Git commands that set changes aside or bring them in, and leave `HEAD` where it is.
 
 use super::tree::{self, Tree};
-use super::{Command, index, output, questioner};
+use super::{Command, index, questioner};
 use crate::effects::commit::Step;
 use crate::effects::walk::text::is_known;
 use crate::effects::walk::{Data, Walk};
@@ -11,7 +11,7 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) {
         "stash" | "stash push" | "stash save" => _ = push(walk, git),
         "stash pop" | "stash apply" => bring_back(walk, git),
         "stash drop" | "stash clear" => _ = walk.git.stashes.pop(),
-        _ => _ = output::run(walk, git, name),
+        _ => {},
     }
 }
 
@@ -38,7 +38,8 @@ fn push(walk: &mut Walk, git: &Command) -> Option<()> {
             );
         }
     }
-    let saved = paths.iter().map(|path| (path.clone(), walk.node(path))).collect();
+    paths.retain(|path| !tree::is_committed(walk, path));
+let saved = paths.iter().map(|path| (path.clone(), walk.node(path))).collect();
     walk.git.stashes.push(saved);
     tree::put_back(walk, git, &paths, &kept);
     if !call.has("-k") {

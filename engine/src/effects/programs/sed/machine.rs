@@ -106,7 +106,7 @@ impl<'m> Machine<'m, '_> {
     fn cycle(&mut self, commands: &'m [Command]) -> Option<bool> {
         let mut position = 0;
         while let Some(command) = commands.get(position) {
-            self.walk.compute(STEP_BYTES + self.space.len() + command.argument.len())?;
+            self.walk.compute(STEP_BYTES + 4 * self.space.len() + command.argument.len())?;
             position += 1;
             if self.selects(command, position)? == command.negated {
                 if command.letter == '{' {

@@ -139,6 +139,14 @@ pub fn perl_substitutions(walk: &mut Walk, program: &str, is_whole: bool, input:
     transform(walk, commands, Settings { dialect: Dialect::Perl, is_quiet: false, is_whole }, input)
 }
 
+/// What a script makes of one name.
+pub fn renamed(walk: &mut Walk, script: &str, name: &str) -> String {
+    let settings = Settings { dialect: Dialect::Basic, is_quiet: false, is_whole: true };
+    let (commands, name) = (script::parse(script, Dialect::Basic).map(Rc::new), walk.data(name));
+    let result = transform(walk, commands, settings, name);
+    walk.text(result)
+}
+
 /// `rename`, in Perl's form and in util-linux's.
 pub fn rename(walk: &mut Walk, call: &Call) -> Status {
     let program = call.value("-e").or(call.operand(0)).unwrap_or_default();

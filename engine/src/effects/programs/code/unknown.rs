@@ -1,0 +1,43 @@
+//! Calls of functions that are not known, where a guarded name raises a doubt.
+
+use super::Reader;
+use super::library::is_among;
+use super::value::{Arguments, Value};
+use crate::effects::walk::text::{self, UNKNOWN};
+
+/// Functions that are given names of files and neither read nor change them.
+const HARMLESS: &str = "print puts p pp say warn log info debug warning error write len repr exists \
+    existsSync stat statSync lstat lstatSync size mtime access accessSync readlink readlinkSync \
+    samefile relpath relative splitext split dumps stringify append push add insert extend \
+    setdefault update index indexOf count startswith endswith includes replace replaceAll sub \
+    search match findall compile escape test format dict add_argument exit die load_dotenv config \
+    quote watch close binmode chomp make_archive disk_usage statvfs opendir printf sprintf";
+/// Modules in which no function changes a file that it is given.
+const HARMLESS_MODULES: &str = "path re json JSON console util assert difflib filecmp mimetypes \
+    hashlib fnmatch textwrap collections itertools pprint shlex string time datetime url Digest";
+
+fn is_harmless(module: &str, name: &str) -> bool {
+    let asks = ["get", "is", "has", "assert"].iter().any(|start| name.starts_with(start));
+    asks || name.ends_with('?') || is_among(HARMLESS, name) || is_among(HARMLESS_MODULES, module)
+}
+
+impl Reader<'_, '_> {
+    pub fn unknown_call(&mut self, module: &str, name: &str, arguments: &Arguments) -> Value {
+        for value in arguments.all().flat_map(Value::items) {
+            match value {
+                Value::File(file) => _ = self.write_to(*file, UNKNOWN),
+                Value::Function(callback) => {
+                    self.when(None, |code| _ = code.invoke(callback, &Arguments::default()));
+                }
+                Value::Text(word) if !is_harmless(module, name) => {
+                    self.doubt(word);
+                    if word.contains('/') && self.walk.kind_of(word) == Some(crate::repo::Kind::Dir) {
+                        self.doubt(&text::join(word, "*"));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Value::unknown()
+    }
+}
