@@ -28,8 +28,8 @@ pub struct Invocation {
     /// before the subcommand. `None` for a program that is known to have no subcommands.
     pub before_subcommand: Option<usize>,
     /// How many operands at the start are known to be subcommands.
-pub subcommands: usize,
-/// It is a dry run, or only prints its help.
+    pub subcommands: usize,
+    /// It is a dry run, or only prints its help.
     pub is_rehearsal: bool,
     /// The variables that it sets or exports, with their values.
     pub env: Vec<(String, String)>,

@@ -96,7 +96,8 @@ impl CommandPattern {
         let skipped = usize::from(command.script_operand().is_some() && !names_interpreter);
         let operands = command.operands.get(skipped..).unwrap_or_default();
         let mut verbs = wanted.iter().zip(operands).take(command.subcommands);
-verbs.all(|(wanted, given)| like(wanted, given)) && operands_fit(&wanted, operands, command.before_subcommand, strict)
+        verbs.all(|(wanted, given)| like(wanted, given))
+            && operands_fit(&wanted, operands, command.before_subcommand, strict)
     }
 
     /// The pattern's operands, if the command has all of its options.
@@ -122,9 +123,9 @@ verbs.all(|(wanted, given)| like(wanted, given)) && operands_fit(&wanted, operan
                 None => has(word) || letters.chars().all(|letter| has(&format!("-{letter}"))),
             };
             let takes_value = command.values.iter().any(|given| given.0 == *word);
-if let Some(value) = words.next_if(|next| takes_value && !next.starts_with('-')) {
-has_value(word, value).then_some(())?;
-}
+            if let Some(value) = words.next_if(|next| takes_value && !next.starts_with('-')) {
+                has_value(word, value).then_some(())?;
+            }
             is_present.then_some(())?;
         }
         Some(operands)

@@ -24,8 +24,8 @@ struct Extraction<'a> {
     /// The leading directories that are dropped from each name.
     stripped: usize,
     keeps_existing: bool,
-/// A sed script that changes each name.
-renaming: Option<&'a str>,
+    /// A sed script that changes each name.
+    renaming: Option<&'a str>,
 }
 
 pub fn tar(walk: &mut Walk, call: &Call) -> Status {
@@ -41,7 +41,7 @@ pub fn tar(walk: &mut Walk, call: &Call) -> Status {
             excluded: call.values("--exclude").collect(),
             stripped: call.value("--strip-components").and_then(|n| n.parse().ok()).unwrap_or(0),
             keeps_existing: call.has("-k"),
-renaming: call.value("--transform"),
+            renaming: call.value("--transform"),
         };
         extraction.run(walk, archive, tar_members);
     } else if call.has_any("-c -r -u --delete") {
@@ -121,10 +121,10 @@ pub fn zip(walk: &mut Walk, call: &Call) -> Status {
     if let Some((archive, sources)) = words.split_first().filter(|_| !call.has("-sf")) {
         let sources = if call.has("-d") { &[] } else { sources };
         let (sources, time) = pack(walk, "", sources, &excluded, call.has("-m"));
-let content = walk.data(text::UNKNOWN);
-if call.has("-r") && call.has_only("-r -q") {
-walk.archives.push((content, sources, time));
-}
+        let content = walk.data(text::UNKNOWN);
+        if call.has("-r") && call.has_only("-r -q") {
+            walk.archives.push((content, sources, time));
+        }
         let suffix = if archive == "-" || base_name(archive).contains('.') { "" } else { ".zip" };
         walk.write_word(&format!("{archive}{suffix}"), content, false);
     }
@@ -204,8 +204,9 @@ impl Extraction<'_> {
         {
             return None;
         }
-        let name = self.renaming.map_or(name.into(), |script| super::sed::renamed(walk, script, name));
-let parts: Vec<_> = name.split('/').filter(|part| !part.is_empty()).collect();
+        let name =
+            self.renaming.map_or(name.into(), |script| super::sed::renamed(walk, script, name));
+        let parts: Vec<_> = name.split('/').filter(|part| !part.is_empty()).collect();
         let is_dir = node.kind() == Some(Kind::Dir);
         let stripped = if self.stripped == usize::MAX && !is_dir {
             parts.len().saturating_sub(1)

@@ -51,7 +51,8 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
 /// The output of the commonest programs: copying all lines, and printing fields and strings.
 fn output(walk: &mut Walk, call: &Call, program: &str, input: Data) -> Data {
     let packed: String = program.split_whitespace().collect();
-    let after_copy = ["1", "{print}", "{print$0}"].iter().find_map(|start| packed.strip_prefix(start));
+    let after_copy =
+        ["1", "{print}", "{print$0}"].iter().find_map(|start| packed.strip_prefix(start));
     match after_copy.map(|rest| rest.trim_start_matches(';')) {
         Some("") => return input,
         Some(rest) if rest.starts_with("END") => return walk.joined(input, Data::UNKNOWN),
@@ -79,7 +80,9 @@ fn printed(items: &[Token], line: &str, separator: Option<&str>) -> Option<Strin
             Token::Text(text) => return Some(text.clone()),
             Token::Name(name) if name == "$0" => Some(&line),
             Token::Name(name) if name == "$NF" => fields.last(),
-            Token::Name(name) => fields.get(name.strip_prefix('$')?.parse::<usize>().ok()?.checked_sub(1)?),
+            Token::Name(name) => {
+                fields.get(name.strip_prefix('$')?.parse::<usize>().ok()?.checked_sub(1)?)
+            }
             _ => return token.is(",").then(|| " ".into()),
         };
         Some(field.copied().unwrap_or_default().into())

@@ -105,11 +105,17 @@ pub fn transfer(walk: &mut Walk, call: &Call) -> Status {
                 walk.files.twins.push((from, to));
             }
             Some(from) => {
-copier.copy(walk, &from, &to, "");
-let linked = if call.has("-l") { walk.guarded_below(&from, Access::Write) } else { Vec::new() };
-let twin = |(path, _): (PathBuf, Kind)| Some((to.join(path.strip_prefix(&from).ok()?), path));
-walk.files.twins.extend(linked.into_iter().filter_map(twin));
-},
+                copier.copy(walk, &from, &to, "");
+                let linked = if call.has("-l") {
+                    walk.guarded_below(&from, Access::Write)
+                } else {
+                    Vec::new()
+                };
+                let twin = |(path, _): (PathBuf, Kind)| {
+                    Some((to.join(path.strip_prefix(&from).ok()?), path))
+                };
+                walk.files.twins.extend(linked.into_iter().filter_map(twin));
+            }
             None => {
                 let content = walk.read_word(&source);
                 copier.write(walk, &to, content);

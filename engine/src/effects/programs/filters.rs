@@ -145,7 +145,9 @@ fn translate(call: &Call, text: &str) -> Option<String> {
 /// `jq`, whose output is known for a plain path such as `-r .a.b`.
 pub fn jq(walk: &mut Walk, call: &Call) -> Status {
     let is_path = |text: &&str| text.chars().all(|c| c.is_alphanumeric() || "._".contains(c));
-    let Some(path) = call.operand(0).filter(is_path).filter(|_| call.has("-r") && call.has_only("-r")) else {
+    let Some(path) =
+        call.operand(0).filter(is_path).filter(|_| call.has("-r") && call.has_only("-r"))
+    else {
         return super::regular::run(walk, call);
     };
     let (pointer, input) = (path.replace('.', "/"), walk.read_words(call.operands_from(1)));

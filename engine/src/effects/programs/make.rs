@@ -46,12 +46,12 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let names =
         call.value("-f").map_or(vec!["GNUmakefile", "makefile", "Makefile"], |name| vec![name]);
     let mut read = |name| match name {
-"-" | "/dev/stdin" => {
-let input = walk.input();
-walk.known(input)
-}
-_ => walk.locate(name, Links::Follow).and_then(|path| walk.file_text(&path)),
-};
+        "-" | "/dev/stdin" => {
+            let input = walk.input();
+            walk.known(input)
+        }
+        _ => walk.locate(name, Links::Follow).and_then(|path| walk.file_text(&path)),
+    };
     if let Some(text) = names.into_iter().find_map(&mut read) {
         call.values("--eval").chain([text.as_str()]).for_each(|text| makefile.read(text));
         let usual_goal = makefile.variables.get(".DEFAULT_GOAL").or(makefile.first_target.as_ref());

@@ -63,7 +63,7 @@ fn handler(name: &str) -> Handler {
         "basename" | "dirname" | "realpath" | "readlink" => names::path_part,
         "date" | "whoami" | "hostname" | "uuidgen" => names::name_part,
         "seq" => names::seq,
-"jq" => filters::jq,
+        "jq" => filters::jq,
         "ls" => names::list,
         "env" => wrappers::env,
         "nohup" | "setsid" => wrappers::detach,
@@ -79,8 +79,8 @@ fn handler(name: &str) -> Handler {
         "ed" | "red" | "ex" | "vi" | "vim" | "nvim" | "view" => editors::run,
         "grep" | "egrep" | "fgrep" | "zgrep" | "rg" | "ag" | "ack" => search::run,
         "find" => find::run,
-"fd" | "fdfind" => find::fd::run,
-"which" => names::which,
+        "fd" | "fdfind" => find::fd::run,
+        "which" => names::which,
         "patch" => patch::patch,
         "diff" | "cmp" => patch::diff,
         "tar" => archive::tar,
@@ -163,7 +163,10 @@ impl Walk<'_> {
         }
         let (mut call, mut describer) = self.read_call(name, words);
         let place = path.as_ref().map(from_path).unwrap_or_default();
-let is_tool = name == "policy" || ["node_modules/", "env/bin/"].iter().any(|dir| place.contains(dir) || word.contains(dir));
+        let is_tool = name == "policy"
+            || ["node_modules/", "env/bin/"]
+                .iter()
+                .any(|dir| place.contains(dir) || word.contains(dir));
         let script = local.filter(|_| {
             describer != Describer::Policy && (!is_tool || describer == Describer::Nobody)
         });
@@ -175,7 +178,9 @@ let is_tool = name == "policy" || ["node_modules/", "env/bin/"].iter().any(|dir|
         invocation.script = path.map(|path| self.shown_path(&path));
         invocation.read_only |= interpreter.is_some();
         self.acting_as(invocation, |walk| match (interpreter, describer) {
-            (Some(interpreter), _) => walk.run_script(&interpreter, if word.contains('/') { word } else { &place }, words),
+            (Some(interpreter), _) => {
+                walk.run_script(&interpreter, if word.contains('/') { word } else { &place }, words)
+            }
             (None, Describer::Nobody) => regular::run_unknown(walk, &call),
             (None, describer) => {
                 if script.is_some() {
@@ -190,9 +195,9 @@ let is_tool = name == "policy" || ["node_modules/", "env/bin/"].iter().any(|dir|
     fn run_call(&mut self, call: &Call, handler: Handler) -> Status {
         if call.is_rehearsal() || call.words == ["--version"] && !call.name.contains(' ') {
             self.current().into_iter().for_each(|invocation| invocation.read_only = true);
-if call.row.subcommands && call.row.dry_run.iter().any(|option| call.has(option)) {
-self.opaque("a build tool's dry run may still build");
-}
+            if call.row.subcommands && call.row.dry_run.iter().any(|option| call.has(option)) {
+                self.opaque("a build tool's dry run may still build");
+            }
             self.print_unknown();
             return Status::Unknown;
         }
@@ -233,9 +238,10 @@ self.opaque("a build tool's dry run may still build");
     /// Reads arguments by the row of the program, or of its innermost subcommand that has one.
     fn read_call(&self, name: &str, words: &[String]) -> (Call, Describer) {
         let (mut row, mut describer) = self.row(name).unwrap_or((unknown_row(), Describer::Nobody));
-        let has_toolchain = name == "cargo" && words.first().is_some_and(|word| word.starts_with('+'));
-let mut words = words.get(usize::from(has_toolchain)..).unwrap_or_default().to_vec();
-let (mut name, mut outer_options) = (name.to_owned(), Vec::new());
+        let has_toolchain =
+            name == "cargo" && words.first().is_some_and(|word| word.starts_with('+'));
+        let mut words = words.get(usize::from(has_toolchain)..).unwrap_or_default().to_vec();
+        let (mut name, mut outer_options) = (name.to_owned(), Vec::new());
         while row.subcommands {
             let start = Call::read(&name, row.clone(), &words, true);
             let inner = start.operand(0).map(|word| format!("{name} {word}"));
@@ -243,8 +249,7 @@ let (mut name, mut outer_options) = (name.to_owned(), Vec::new());
             else {
                 break;
             };
-            ((row, describer), name, words) =
-                (found, inner, start.operands_from(1).into());
+            ((row, describer), name, words) = (found, inner, start.operands_from(1).into());
             outer_options.extend(start.options);
         }
         let in_order = is_interpreter(&name) || name == "git";

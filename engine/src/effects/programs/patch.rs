@@ -119,9 +119,9 @@ fn patched(walk: &mut Walk, patch: &FilePatch<str>, is_reversed: bool, before: D
 pub fn diff(walk: &mut Walk, call: &Call) -> Status {
     let [old, new] = call.operands.as_slice() else { return regular::run(walk, call) };
     if call.has_any("-q -s") && call.has_only("-q -s") {
-return are_same(walk, old, new).into();
-}
-if !call.has("-u") || !call.has_only("-u") || walk.kind_of(new) == Some(crate::repo::Kind::Dir)
+        return are_same(walk, old, new).into();
+    }
+    if !call.has("-u") || !call.has_only("-u") || walk.kind_of(new) == Some(crate::repo::Kind::Dir)
     {
         return regular::run(walk, call);
     }
@@ -145,6 +145,7 @@ if !call.has("-u") || !call.has_only("-u") || walk.kind_of(new) == Some(crate::r
 /// Worked out only for a guarded file, which a later command may be about to change.
 fn are_same(walk: &mut Walk, first: &str, second: &str) -> Option<bool> {
     let (first, second) = (walk.locate(first, Links::Follow)?, walk.locate(second, Links::Follow)?);
-    (!walk.has_lost_track() && (walk.is_guarded(&first) || walk.is_guarded(&second))).then_some(())?;
+    (!walk.has_lost_track() && (walk.is_guarded(&first) || walk.is_guarded(&second)))
+        .then_some(())?;
     Some(walk.file_text(&first)? == walk.file_text(&second)?)
 }

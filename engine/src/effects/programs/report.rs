@@ -52,7 +52,7 @@ impl Walk<'_> {
             parent: self.actor.process,
             cause: self.actor.cause.clone(),
             subcommands: call.name.matches(' ').count(),
-is_rehearsal: call.is_rehearsal(),
+            is_rehearsal: call.is_rehearsal(),
             read_only: call.is_rehearsal() || call.effects() == Effects::None,
             before_subcommand: call.name.contains(' ').then_some(0),
             ..Invocation::default()

@@ -66,7 +66,11 @@ impl Walk<'_> {
     }
 
     /// Gives `follow` the text of the script that `word` names, and whether it is on the disk.
-    pub fn with_script(&mut self, word: &str, follow: impl FnOnce(&mut Self, &str, bool) -> Status) -> Status {
+    pub fn with_script(
+        &mut self,
+        word: &str,
+        follow: impl FnOnce(&mut Self, &str, bool) -> Status,
+    ) -> Status {
         let path = self.locate(word, Links::Follow);
         let stat = path.as_ref().and_then(|path| self.stat(path));
         self.report_script(path);
@@ -80,7 +84,12 @@ impl Walk<'_> {
     }
 
     /// Walks the script that `word` names, as `interpreter` would run it.
-    pub(super) fn run_script(&mut self, interpreter: &str, word: &str, arguments: &[String]) -> Status {
+    pub(super) fn run_script(
+        &mut self,
+        interpreter: &str,
+        word: &str,
+        arguments: &[String],
+    ) -> Status {
         if !is_shell(interpreter) || self.kind_of(word).is_none() {
             regular::hand_over(self, arguments);
         }
@@ -90,7 +99,11 @@ impl Walk<'_> {
             }
             walk.opaque(format!("{interpreter} may write any file"));
             if let Some(language) = code::language_of(interpreter) {
-                code::scan(walk, &Source { text, language, file: Some(word), is_on_disk }, arguments);
+                code::scan(
+                    walk,
+                    &Source { text, language, file: Some(word), is_on_disk },
+                    arguments,
+                );
             }
             walk.print_unknown();
             Status::Unknown

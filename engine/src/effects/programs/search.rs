@@ -88,13 +88,13 @@ fn combine(call: &Call, patterns: &[String]) -> String {
 
 impl Search {
     fn line_end(&self) -> &'static str {
-if self.call.has("-z") && self.call.name == "grep" { "\0" } else { "\n" }
-}
+        if self.call.has("-z") && self.call.name == "grep" { "\0" } else { "\n" }
+    }
 
-/// The lines that are selected, if that can be told.
+    /// The lines that are selected, if that can be told.
     fn selected<'t>(&mut self, walk: &mut Walk, text: &'t str) -> Option<Vec<&'t str>> {
         let end = self.line_end();
-let is_lower = self.call.has("-S") && !self.pattern.contains(char::is_uppercase);
+        let is_lower = self.call.has("-S") && !self.pattern.contains(char::is_uppercase);
         let any_case = self.call.has("-i") || is_lower;
         let regex = self
             .regex
@@ -171,11 +171,15 @@ let is_lower = self.call.has("-S") && !self.pattern.contains(char::is_uppercase)
                 _ => return None,
             };
             let mut lines = self.selected(walk, &text)?;
-if self.call.has("-o") {
-let regex = self.regex.as_ref()?.as_ref()?;
-lines = lines.iter().flat_map(|line| regex.find_iter(line)).map(|found| found.as_str()).collect();
-}
-return Some(text::lines(lines, self.line_end()));
+            if self.call.has("-o") {
+                let regex = self.regex.as_ref()?.as_ref()?;
+                lines = lines
+                    .iter()
+                    .flat_map(|line| regex.find_iter(line))
+                    .map(|found| found.as_str())
+                    .collect();
+            }
+            return Some(text::lines(lines, self.line_end()));
         }
         let mut names = Vec::new();
         for word in self.roots.clone() {

@@ -68,7 +68,8 @@ pub fn arguments_matter(walk: &Walk, command: &[String]) -> bool {
 /// The items that `xargs` and `parallel` read.
 fn items(walk: &mut Walk, call: &Call, command: &[String], by_line: bool) -> Vec<String> {
     let input = walk.read_word(call.value("-a").unwrap_or("-"));
-    let text = if arguments_matter(walk, command) { walk.text_for_words(input) } else { UNKNOWN.into() };
+    let text =
+        if arguments_matter(walk, command) { walk.text_for_words(input) } else { UNKNOWN.into() };
     let separator = call.value("-d").map(unescape).or(call.has("-0").then(|| "\0".into()));
     match separator {
         Some(separator) => text.split_terminator(&separator).map(Into::into).collect(),
@@ -149,9 +150,9 @@ pub fn run_for_each(walk: &mut Walk, line: &str, items: &[String]) {
             _ if line.is_empty() => item.into(),
             filled if filled == line => command_line(line, &[item.into()]),
             filled => filled,
-});
-true
-});
+        });
+        true
+    });
 }
 
 /// `curl` and `wget`: the files that they send, and those that they name after the address.

@@ -136,7 +136,7 @@ fn set(walk: &mut Walk, _: &str, mut words: &[String]) -> Status {
             let name = match (letter, words.split_first()) {
                 ('f', _) => "noglob",
                 ('a', _) => "allexport",
-('C', _) => "noclobber",
+                ('C', _) => "noclobber",
                 ('o', Some((name, rest))) => {
                     words = rest;
                     name
@@ -241,7 +241,10 @@ fn getopts(walk: &mut Walk, _: &str, words: &[String]) -> Status {
     let takes_value = letter.is_some_and(|letter| letters.contains(&format!("{letter}:")));
     let taken = usize::from(letter.is_some() || word == "--") + usize::from(takes_value);
     walk.set_variable("OPTIND", position.saturating_add(taken).to_string());
-    walk.set_variable("OPTARG", arguments.get(position.saturating_add(1)).cloned().unwrap_or_default());
+    walk.set_variable(
+        "OPTARG",
+        arguments.get(position.saturating_add(1)).cloned().unwrap_or_default(),
+    );
     walk.set_variable(name, letter.unwrap_or("?"));
     letter.is_some().into()
 }

@@ -117,8 +117,8 @@ impl Walk<'_> {
                     }
                 }
                 None if self.shell.dir_on_failure.is_some() => self.run_after_failed_cd(next),
-None => match self.aside(|walk| walk.run_statement(next)) {
-(_, true) | (Status::Success, _) => Status::Success,,
+                None => match self.aside(|walk| walk.run_statement(next)) {
+                    (_, true) | (Status::Success, _) => Status::Success,
                     _ => status,
                 },
             };
@@ -127,19 +127,19 @@ None => match self.aside(|walk| walk.run_statement(next)) {
     }
 
     /// Walks what `||` runs after `cd` to a missing directory. If that gives up, the rest of the
-/// command is walked as it was meant.
-fn run_after_failed_cd(&mut self, next: &Statement) -> Status {
-    let old_dir = self.shell.dir_on_failure.take();
-    let meant = self.shell.clone();
-    (self.shell.dir, self.shell.logical_dir) = (old_dir, None);
-    let (status, jumps) = self.perhaps(|walk| walk.run_statement(next));
-    if jumps {
-        self.shell = meant;
+    /// command is walked as it was meant.
+    fn run_after_failed_cd(&mut self, next: &Statement) -> Status {
+        let old_dir = self.shell.dir_on_failure.take();
+        let meant = self.shell.clone();
+        (self.shell.dir, self.shell.logical_dir) = (old_dir, None);
+        let (status, jumps) = self.perhaps(|walk| walk.run_statement(next));
+        if jumps {
+            self.shell = meant;
+        }
+        if jumps { Status::Success } else { status }
     }
-    if jumps { Status::Success } else { status }
-}
 
-/// Walks what may or may not run, and says whether it ends in a jump.
+    /// Walks what may or may not run, and says whether it ends in a jump.
     pub fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Status) -> (Status, bool) {
         self.record.branches += 1;
         let outer = std::mem::replace(&mut self.record.branch, self.record.branches);

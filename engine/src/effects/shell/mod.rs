@@ -96,9 +96,9 @@ impl Walk<'_> {
             return Status::Unknown;
         }
         if !super::walk::text::is_known(source) {
-self.opaque("part of the script is not known");
-}
-let Ok(list) = parse::parse(source) else {
+            self.opaque("part of the script is not known");
+        }
+        let Ok(list) = parse::parse(source) else {
             self.exceed("is too deeply nested or too long to parse");
             return Status::Unknown;
         };

@@ -65,12 +65,14 @@ impl Walk<'_> {
                 match redirect.kind {
                     Kind::Append => self.append(&path, Data::EMPTY),
                     Kind::ReadWrite if self.kind(&path).is_some() => {
-self.read(&path);
-return Stream::Overwritten(path, self.actor.clone());
-}
-Kind::Output if self.shell.has_option("noclobber") && self.kind(&path).is_some() => {
-return Stream::Pipe(Pipe::holding(Data::EMPTY));
-},
+                        self.read(&path);
+                        return Stream::Overwritten(path, self.actor.clone());
+                    }
+                    Kind::Output
+                        if self.shell.has_option("noclobber") && self.kind(&path).is_some() =>
+                    {
+                        return Stream::Pipe(Pipe::holding(Data::EMPTY));
+                    }
                     _ => self.write(&path, Data::EMPTY),
                 }
                 Stream::File(path, self.actor.clone())

@@ -121,14 +121,14 @@ impl Walk<'_> {
     }
 
     /// [`Walk::text`] for what becomes words or code, where a file that may not be read is unknown.
-pub fn text_for_words(&mut self, data: Data) -> String {
-    let outer = std::mem::replace(&mut self.is_expanding, true);
-    let text = self.text(data);
-    self.is_expanding = outer;
-    text
-}
+    pub fn text_for_words(&mut self, data: Data) -> String {
+        let outer = std::mem::replace(&mut self.is_expanding, true);
+        let text = self.text(data);
+        self.is_expanding = outer;
+        text
+    }
 
-/// The text, if all of it is known.
+    /// The text, if all of it is known.
     pub fn known(&mut self, data: Data) -> Option<String> {
         Some(self.text(data)).filter(|text| text::is_known(text))
     }
@@ -140,10 +140,10 @@ pub fn text_for_words(&mut self, data: Data) -> String {
             Piece::Disk(path) => {
                 let path = path.clone();
                 // What may not be read must not reach a message by way of a variable.
-if self.scope.guards(&path, Access::Read) && self.is_expanding {
-return None;
-}
-let size = usize::try_from(self.disk_stat(&path)?.size).ok()?;
+                if self.scope.guards(&path, Access::Read) && self.is_expanding {
+                    return None;
+                }
+                let size = usize::try_from(self.disk_stat(&path)?.size).ok()?;
                 self.compute(size).filter(|()| size <= limits::TEXT_BYTES)?;
                 return Some(Rc::new(text::from_bytes(&self.repo.read(&path).ok()?)));
             }

@@ -106,7 +106,7 @@ impl Walk<'_> {
         let (mut path, mut time) = (path.to_owned(), self.files.now());
         while let Some((place, node)) = self.files.newest(&path, time) {
             self.spent.entries += path.components().count();
-(path, time) = match (path.strip_prefix(place), node) {
+            (path, time) = match (path.strip_prefix(place), node) {
                 _ if place == path => return node.clone(),
                 (Ok(rest), Node::Dir(Some((source, then)))) => (source.join(rest), *then),
                 (Ok(rest), Node::Disk(source, Kind::Dir)) => (source.join(rest), 0),
@@ -203,9 +203,9 @@ impl Walk<'_> {
         let mut source = Some((dir.to_owned(), self.files.now()));
         while let Some((place, time)) = source.take() {
             for name in self.files.changed_names(&place) {
-self.spent.entries += 1;
-changed.insert(name);
-}
+                self.spent.entries += 1;
+                changed.insert(name);
+            }
             source = match self.files.newest(&place, time) {
                 Some((top, Node::Dir(Some((from, then))))) => {
                     place.strip_prefix(top).ok().map(|rest| (from.join(rest), *then))

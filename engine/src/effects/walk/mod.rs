@@ -80,8 +80,8 @@ pub struct Walk<'a> {
     /// The resolved directory that the call starts in.
     pub start: PathBuf,
     /// The text that is being computed becomes words.
-is_expanding: bool,
-pieces: Vec<data::Piece>,
+    is_expanding: bool,
+    pieces: Vec<data::Piece>,
     holes: Vec<text::Hole>,
     /// The first limit that was passed. Everything unwinds once it is set.
     failure: Option<Error>,
@@ -103,7 +103,7 @@ impl<'a> Walk<'a> {
             guess: None,
             start: cwd.into(),
             is_expanding: false,
-pieces: Vec::new(),
+            pieces: Vec::new(),
             holes: Vec::new(),
             failure: None,
         }

@@ -77,9 +77,9 @@ pub struct Record {
 impl Walk<'_> {
     pub fn note(&mut self, path: &Path, act: Act) {
         if act == Act::Read && self.shell.is_from_disk && !self.is_shown_by_script() {
-return;
-}
-let in_vain = matches!(act, Act::Remove | Act::Leave(_)) && self.kind(path).is_none();
+            return;
+        }
+        let in_vain = matches!(act, Act::Remove | Act::Leave(_)) && self.kind(path).is_none();
         self.record.writes += usize::from(act.access() == Access::Write);
         self.expand(size_of::<Step>() + path.as_os_str().len());
         let (time, actor, branch) = (self.files.now(), self.actor.clone(), self.record.branch);
@@ -87,13 +87,13 @@ let in_vain = matches!(act, Act::Remove | Act::Leave(_)) && self.kind(path).is_n
     }
 
     /// Whether what a project's own script reads now goes to the screen. Loading its settings is
-/// the script's business.
-fn is_shown_by_script(&self) -> bool {
-    let command = self.actor.process.and_then(|process| self.found.commands.get(process));
-    self.stream(1).is_none() && command.is_some_and(|command| command.script.is_none())
-}
+    /// the script's business.
+    fn is_shown_by_script(&self) -> bool {
+        let command = self.actor.process.and_then(|process| self.found.commands.get(process));
+        self.stream(1).is_none() && command.is_some_and(|command| command.script.is_none())
+    }
 
-/// Whether `process` or a later one has written in a step after the first `steps`.
+    /// Whether `process` or a later one has written in a step after the first `steps`.
     pub fn has_written_since(&self, steps: usize, process: usize) -> bool {
         let is_own_write =
             |step: &Step| step.act.access() == Access::Write && step.actor.process >= Some(process);
@@ -122,8 +122,8 @@ fn is_shown_by_script(&self) -> bool {
             }
         }
         // A link that is itself replaced or removed no longer stands for its target.
-self.record.aliases.retain(|(_, name)| !writes.contains_key(name.as_path()));
-for (path, steps) in writes {
+        self.record.aliases.retain(|(_, name)| !writes.contains_key(name.as_path()));
+        for (path, steps) in writes {
             let mut runs = steps.chunk_by(|a, b| a.1.branch == b.1.branch).peekable();
             while let Some(run) = runs.next() {
                 let node = match runs.peek().and_then(|_| run.last()) {

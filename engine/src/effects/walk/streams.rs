@@ -11,8 +11,8 @@ pub enum Stream {
     /// A file that is open for writing. What reaches it is the work of whoever opened it.
     File(PathBuf, Actor),
     /// A file that is open at its start, and was not emptied.
-Overwritten(PathBuf, Actor),
-Pipe(Pipe),
+    Overwritten(PathBuf, Actor),
+    Pipe(Pipe),
 }
 
 #[derive(Clone)]
@@ -113,8 +113,12 @@ impl Walk<'_> {
 
     pub fn print_to(&mut self, fd: i32, data: Data) {
         match self.stream(fd) {
-            Some(Stream::File(path, opener)) => self.acting_for(opener, |walk| walk.append(&path, data)),
-Some(Stream::Overwritten(path, opener)) => self.acting_for(opener, |walk| walk.write(&path, Data::UNKNOWN)),
+            Some(Stream::File(path, opener)) => {
+                self.acting_for(opener, |walk| walk.append(&path, data))
+            }
+            Some(Stream::Overwritten(path, opener)) => {
+                self.acting_for(opener, |walk| walk.write(&path, Data::UNKNOWN))
+            }
             Some(Stream::Pipe(pipe)) => {
                 let earlier = self.drain(&pipe);
                 pipe.0.replace(Buffer::Data(self.joined(earlier, data)));
@@ -125,12 +129,12 @@ Some(Stream::Overwritten(path, opener)) => self.acting_for(opener, |walk| walk.w
     }
 
     fn acting_for(&mut self, opener: Actor, work: impl FnOnce(&mut Self)) {
-let actor = std::mem::replace(&mut self.actor, opener);
-work(self);
-self.actor = actor;
-}
+        let actor = std::mem::replace(&mut self.actor, opener);
+        work(self);
+        self.actor = actor;
+    }
 
-/// Runs `work` with `input` as its standard input.
+    /// Runs `work` with `input` as its standard input.
     pub fn feeding<T>(&mut self, input: Data, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.set_stream(0, Some(Stream::Pipe(Pipe::holding(input))));
         let result = work(self);

@@ -59,11 +59,13 @@ impl Reader<'_, '_> {
             return Value::list(self.arguments(tokens).positional);
         }
         let choice = if is_python { split(tokens, "if") } else { split(tokens, "?") };
-if let Some((first, _, rest)) = choice && let Some((second, _, otherwise)) = split(rest, "else :") {
-let (test, chosen) = if is_python { (second, first) } else { (first, second) };
-return self.choose(test, chosen, otherwise);
-}
-if let Some((left, word, right)) = split(tokens, "or ||").or(split(tokens, "and &&")) {
+        if let Some((first, _, rest)) = choice
+            && let Some((second, _, otherwise)) = split(rest, "else :")
+        {
+            let (test, chosen) = if is_python { (second, first) } else { (first, second) };
+            return self.choose(test, chosen, otherwise);
+        }
+        if let Some((left, word, right)) = split(tokens, "or ||").or(split(tokens, "and &&")) {
             return self.logical(left, word, right);
         }
         match tokens {
@@ -91,14 +93,16 @@ if let Some((left, word, right)) = split(tokens, "or ||").or(split(tokens, "and 
     }
 
     fn choose(&mut self, test: &[Token], chosen: &[Token], otherwise: &[Token]) -> Value {
-let Some(holds) = self.condition(test) else {
-    self.when(None, |code| [chosen, otherwise].iter().for_each(|part| _ = code.expression(part)));
-    return Value::unknown();
-};
-self.expression(if holds { chosen } else { otherwise })
-}
+        let Some(holds) = self.condition(test) else {
+            self.when(None, |code| {
+                [chosen, otherwise].iter().for_each(|part| _ = code.expression(part))
+            });
+            return Value::unknown();
+        };
+        self.expression(if holds { chosen } else { otherwise })
+    }
 
-fn binary(&mut self, tokens: &[Token]) -> Value {
+    fn binary(&mut self, tokens: &[Token]) -> Value {
         if let Some((left, word, right)) = split(tokens, "== === != !== eq ne in") {
             let is_negated =
                 word.is_any("!= !== ne") || left.last().is_some_and(|token| token.is("not"));
@@ -142,10 +146,16 @@ fn binary(&mut self, tokens: &[Token]) -> Value {
             return self.chain(tokens);
         }
         let parts: Vec<_> = tokens.split(is_other).map(|part| self.expression(part)).collect();
-// Flags that are joined by `|` keep their names.
-let flag = |part: &Value| if let Value::Name(name) = part { name.contains("O_").then(|| name.to_string()) } else { None };
-let flags: Option<String> = parts.iter().map(flag).collect();
-flags.map_or_else(Value::unknown, |flags| Value::Name(flags.into()))
+        // Flags that are joined by `|` keep their names.
+        let flag = |part: &Value| {
+            if let Value::Name(name) = part {
+                name.contains("O_").then(|| name.to_string())
+            } else {
+                None
+            }
+        };
+        let flags: Option<String> = parts.iter().map(flag).collect();
+        flags.map_or_else(Value::unknown, |flags| Value::Name(flags.into()))
     }
 
     fn function(&mut self, parameters: &[Token], body: &[Token]) -> Value {
@@ -216,11 +226,11 @@ flags.map_or_else(Value::unknown, |flags| Value::Name(flags.into()))
                     self.call(value, arguments)
                 }
                 (Token::Group('[' | '{', inner), _) if let Value::Name(module) = &value => {
-let function = if &**module == "Dir" { "glob" } else { "get" };
-let arguments = self.arguments(inner);
-self.member(value, function, Some(arguments))
-}
-(Token::Group('[', inner), _) => subscript(&value, inner, &self.expression(inner)),
+                    let function = if &**module == "Dir" { "glob" } else { "get" };
+                    let arguments = self.arguments(inner);
+                    self.member(value, function, Some(arguments))
+                }
+                (Token::Group('[', inner), _) => subscript(&value, inner, &self.expression(inner)),
                 (Token::Text(next), _) => [value.text(), next].concat().into(),
                 _ => {
                     self.primary(token);
@@ -254,9 +264,9 @@ self.member(value, function, Some(arguments))
     /// `print HANDLE list`, which has no comma after the handle.
     fn perl_print(&mut self, tokens: &[Token]) -> Value {
         let name = tokens.first().filter(|first| matches!(first, Token::Name(_)));
-let handle = name.map(|name| self.primary(name));
+        let handle = name.map(|name| self.primary(name));
         let skipped = usize::from(matches!(handle, Some(Value::File(_))));
-self.expression(tokens.get(skipped..).unwrap_or_default());
+        self.expression(tokens.get(skipped..).unwrap_or_default());
         if let Some(Value::File(file)) = handle {
             self.write_to(file, UNKNOWN)
         } else {
@@ -325,8 +335,7 @@ fn callee_length(tokens: &[Token], language: Language) -> Option<usize> {
             Token::Name(_) | Token::Text(_) | Token::Group('"', _) if !next.is_any("eq ne x") => {
                 return (!name.starts_with(['$', '@']) && name != "not").then_some(length + 1);
             }
-            _ if matches!(&**name, "unlink" | "print") && !matches!(next, Token::Group('(', _)) =>
-            {
+            _ if matches!(&**name, "unlink" | "print") && !matches!(next, Token::Group('(', _)) => {
                 return Some(length + 1);
             }
             _ => return None,

@@ -63,14 +63,23 @@ impl Reader<'_, '_> {
         let Some(handle) = self.handles.get_mut(file) else { return Value::unknown() };
         match member {
             "write" | "writeFile" | "end" => return self.write_to(file, arguments.text(0)),
-            "writelines" => return self.write_to(file, arguments.positional.first().map_or(UNKNOWN, |lines| lines.joined(""))),
-"read" | "readlines" | "readFile" => {
+            "writelines" => {
+                return self.write_to(
+                    file,
+                    arguments.positional.first().map_or(UNKNOWN, |lines| lines.joined("")),
+                );
+            }
+            "read" | "readlines" | "readFile" => {
                 handle.is_at_end |= arguments.positional.is_empty();
                 let word = handle.word.clone();
                 let path = self.walk.locate(&word, Links::Follow);
                 let content = path.map_or(Data::UNKNOWN, |path| self.walk.content(&path));
                 let content = self.deferred(content);
-return if member == "readlines" { Value::lines(content.text(), "") } else { content };
+                return if member == "readlines" {
+                    Value::lines(content.text(), "")
+                } else {
+                    content
+                };
             }
             "seek" | "rewind" => {
                 let to_end = arguments.text(1) == "2"
@@ -82,10 +91,15 @@ return if member == "readlines" { Value::lines(content.text(), "") } else { cont
                 self.write(&word, UNKNOWN, false);
             }
             "extractall" => {
-let word = handle.word.clone();
-return self.unpack(&word, arguments.all().next().filter(|_| arguments.option("filter").is_none() || !arguments.positional.is_empty()));
-}
-"close" | "flush" | "readline" | "tell" | "fileno" | "name" | "on" => {}
+                let word = handle.word.clone();
+                return self.unpack(
+                    &word,
+                    arguments.all().next().filter(|_| {
+                        arguments.option("filter").is_none() || !arguments.positional.is_empty()
+                    }),
+                );
+            }
+            "close" | "flush" | "readline" | "tell" | "fileno" | "name" | "on" => {}
             _ => return self.write_to(file, UNKNOWN),
         }
         Value::unknown()

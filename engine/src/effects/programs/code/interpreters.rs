@@ -77,9 +77,9 @@ fn run_module(walk: &mut Walk, module: &str, arguments: &[String]) -> Status {
         invocation.operands.clear();
     }
     if matches!(module, "zipfile" | "tarfile") {
-return super::archives::run_module(walk, arguments);
-}
-let is_listed = Program::built_in(module).is_some();
+        return super::archives::run_module(walk, arguments);
+    }
+    let is_listed = Program::built_in(module).is_some();
     match scripts.iter().find(|script| !is_listed && walk.kind_of(script).is_some()) {
         Some(script) => {
             walk.report_script_arguments(script, arguments);

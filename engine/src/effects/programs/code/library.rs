@@ -21,38 +21,44 @@ impl Reader<'_, '_> {
     pub fn member(&mut self, receiver: Value, member: &str, arguments: Option<Arguments>) -> Value {
         let is_called = arguments.is_some() || self.language == Language::Ruby;
         let arguments = arguments.unwrap_or_default();
-        let is_object = matches!(&receiver, Value::Name(name) if matches!(&**name, "self" | "this")) || matches!(&receiver, Value::Text(text) if !is_known(text));
-// The program's own attributes and methods are known by their names alone.
-match self.variables.get(&format!(".{member}")).filter(|_| is_object).cloned() {
-Some(Value::Function(method)) => return self.invoke(&method, &arguments.after(receiver)),
-Some(attribute) if !is_called => return attribute,
-_ => {}
-}
-match receiver {
-Value::Name(module) if matches!(last_name(&module), "environ" | "env" | "ENV" | "$ENV") => {
-let name = match arguments.positional.first() {
-Some(Value::Name(name) | Value::Text(name)) => name,
-_ => member,
-};
-self.walk.variable(name).map_or_else(Value::unknown, Value::from)
-}
-Value::Name(_) if member == "argv" => {
+        let is_object = matches!(&receiver, Value::Name(name) if matches!(&**name, "self" | "this"))
+            || matches!(&receiver, Value::Text(text) if !is_known(text));
+        // The program's own attributes and methods are known by their names alone.
+        match self.variables.get(&format!(".{member}")).filter(|_| is_object).cloned() {
+            Some(Value::Function(method)) => {
+                return self.invoke(&method, &arguments.after(receiver));
+            }
+            Some(attribute) if !is_called => return attribute,
+            _ => {}
+        }
+        match receiver {
+            Value::Name(module)
+                if matches!(last_name(&module), "environ" | "env" | "ENV" | "$ENV") =>
+            {
+                let name = match arguments.positional.first() {
+                    Some(Value::Name(name) | Value::Text(name)) => name,
+                    _ => member,
+                };
+                self.walk.variable(name).map_or_else(Value::unknown, Value::from)
+            }
+            Value::Name(_) if member == "argv" => {
                 self.variables.get("ARGV").cloned().unwrap_or_else(Value::unknown)
             }
             Value::Name(module) if is_called => self.library(&module, member, arguments),
             Value::Name(module) => Value::Name(format!("{}.{member}", last_name(&module)).into()),
             Value::File(file) => self.file_member(file, member, &arguments),
             Value::Map(entries) if is_called => {
-let part = |(key, value): &(String, Value)| match member {
-"keys" => key.as_str().into(),
-"values" => value.clone(),
-"items" => Value::list([key.as_str().into(), value.clone()]),
-_ => Value::unknown(),
-};
-Value::list(entries.iter().map(part))
-}
-Value::Lines(lines) => self.lines_member(&lines, member, &arguments),
-Value::Map(entries) => { entries.iter().find(|e| e.0 == member).map_or_else(Value::unknown, |e| e.1.clone())
+                let part = |(key, value): &(String, Value)| match member {
+                    "keys" => key.as_str().into(),
+                    "values" => value.clone(),
+                    "items" => Value::list([key.as_str().into(), value.clone()]),
+                    _ => Value::unknown(),
+                };
+                Value::list(entries.iter().map(part))
+            }
+            Value::Lines(lines) => self.lines_member(&lines, member, &arguments),
+            Value::Map(entries) => {
+                entries.iter().find(|e| e.0 == member).map_or_else(Value::unknown, |e| e.1.clone())
             }
             Value::List(_) => {
                 // A list that grows is no longer what it was, but what is added stays named.
@@ -93,7 +99,9 @@ Value::Map(entries) => { entries.iter().find(|e| e.0 == member).map_or_else(Valu
             "rglob" => self.matching(&text::join(own, &format!("**/{other}")), true),
             "symlink_to" => self.tool(&["ln", "-s"], &[other, own]),
             "hardlink_to" => self.tool(&["ln"], &[other, own]),
-            "write" | "read" | "delete" if !is_known(own) => self.unknown_call("", "write", &arguments),
+            "write" | "read" | "delete" if !is_known(own) => {
+                self.unknown_call("", "write", &arguments)
+            }
             _ if is_called && is_among(PATH_METHODS, member) => {
                 self.library("Path", member, arguments)
             }
@@ -142,32 +150,42 @@ Value::Map(entries) => { entries.iter().find(|e| e.0 == member).map_or_else(Valu
             "Path" | "PurePath" | "Pathname" if arguments.positional.is_empty() => ".".into(),
             "Path" | "PurePath" | "Pathname" | "join" | "resolve" => strings::join_paths(arguments),
             "new" if module == "Pathname" => first.into(),
-            "str" | "String" | "fspath" | "abspath" | "realpath" | "normpath" | "expand_path"
-            => first.into(),
-"sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => {
-arguments.positional.first().filter(|value| matches!(value, Value::List(_)))?.clone()
-}
-"enumerate" => {
-let items = arguments.positional.first()?.items().iter();
-Value::list(items.map(|item| Value::list([text::UNKNOWN_NAME.into(), item.clone()])))
-}
-"map" => {
-let [function, items] = arguments.positional.as_slice() else { return None };
-self.for_each(items, |code, item| _ = code.call(function.clone(), Arguments::default().after(item)));
-Value::unknown()
-}
-"exists" | "exist?" | "isfile" | "is_file" | "file?" | "isdir" | "is_dir" | "directory?" => {
-let path = self.walk.locate(first, Links::Follow).filter(|_| is_known(first))?;
-// A missing file may have been made by something that is not followed.
-let kind = self.walk.kind(&path)?;
-Value::Truth(name.starts_with("exist") || (kind == Kind::Dir) == name.contains("dir"))
-}
+            "str" | "String" | "fspath" | "abspath" | "realpath" | "normpath" | "expand_path" => {
+                first.into()
+            }
+            "sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => arguments
+                .positional
+                .first()
+                .filter(|value| matches!(value, Value::List(_)))?
+                .clone(),
+            "enumerate" => {
+                let items = arguments.positional.first()?.items().iter();
+                Value::list(
+                    items.map(|item| Value::list([text::UNKNOWN_NAME.into(), item.clone()])),
+                )
+            }
+            "map" => {
+                let [function, items] = arguments.positional.as_slice() else { return None };
+                self.for_each(items, |code, item| {
+                    _ = code.call(function.clone(), Arguments::default().after(item))
+                });
+                Value::unknown()
+            }
+            "exists" | "exist?" | "isfile" | "is_file" | "file?" | "isdir" | "is_dir"
+            | "directory?" => {
+                let path = self.walk.locate(first, Links::Follow).filter(|_| is_known(first))?;
+                // A missing file may have been made by something that is not followed.
+                let kind = self.walk.kind(&path)?;
+                Value::Truth(
+                    name.starts_with("exist") || (kind == Kind::Dir) == name.contains("dir"),
+                )
+            }
             "shift" => {
                 self.variables.get("@_").or(self.variables.get("ARGV"))?.items().first()?.clone()
             }
             "cwd" | "getcwd" | "pwd" => from_path(self.walk.shell.dir.as_ref()?).into(),
             "getenv" => self.walk.variable(first)?.into(),
-"home" | "homedir" => self.walk.variable("HOME")?.into(),
+            "home" | "homedir" => self.walk.variable("HOME")?.into(),
             "gettempdir" | "tmpdir" => "/tmp".into(),
             "mkdtemp" | "mktemp" | "TemporaryDirectory" => {
                 format!("/tmp/{}", text::UNKNOWN_NAME).into()
@@ -216,11 +234,11 @@ Value::Truth(name.starts_with("exist") || (kind == Kind::Dir) == name.contains("
         }
         match name {
             "unpack_archive" => return Some(self.unpack(word, arguments.positional.get(1))),
-"basicConfig" => {
-let mode = arguments.option("filemode").map_or("a", Value::text);
-self.open(arguments.option("filename")?.text(), mode);
-}
-"open" | "fopen" | "ZipFile" | "new" if name != "new" || module == "File" => {
+            "basicConfig" => {
+                let mode = arguments.option("filemode").map_or("a", Value::text);
+                self.open(arguments.option("filename")?.text(), mode);
+            }
+            "open" | "fopen" | "ZipFile" | "new" if name != "new" || module == "File" => {
                 let given = arguments
                     .positional
                     .get(1)
@@ -261,17 +279,21 @@ self.open(arguments.option("filename")?.text(), mode);
                 }
             }
             "require" | "run_path" if word.ends_with(".js") || name == "run_path" => {
-let interpreter = if name == "require" { "node" } else { "python" };
-self.tool(&[interpreter], &[word]);
-}
-_ if is_among(READERS, name) || name.starts_with("read_") => {
+                let interpreter = if name == "require" { "node" } else { "python" };
+                self.tool(&[interpreter], &[word]);
+            }
+            _ if is_among(READERS, name) || name.starts_with("read_") => {
                 arguments.callback().map(|block| self.invoke(&block, &Arguments::default()));
                 let content = self.read(word);
-return Some(match name {
-"readlines" => Value::lines(content.text(), ""),
-_ if name.starts_with("read") && !name.ends_with("csv") || name == "binread" => content,
-_ => Value::unknown(),
-});
+                return Some(match name {
+                    "readlines" => Value::lines(content.text(), ""),
+                    _ if name.starts_with("read") && !name.ends_with("csv")
+                        || name == "binread" =>
+                    {
+                        content
+                    }
+                    _ => Value::unknown(),
+                });
             }
             _ => return None,
         }

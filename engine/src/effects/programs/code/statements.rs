@@ -113,7 +113,7 @@ impl Reader<'_, '_> {
             _ if keyword.is_any("for foreach") => code.each(head, body),
             _ if keyword.is_any("def function sub") => code.define(head, body),
             _ if keyword.is("class") => code.define_class(head, body),
-_ if keyword.is_any("except catch rescue module while until") => {
+            _ if keyword.is_any("except catch rescue module while until") => {
                 code.expression(head);
                 code.when(None, |code| _ = code.block(body));
             }
@@ -200,24 +200,28 @@ _ if keyword.is_any("except catch rescue module while until") => {
     }
 
     /// Keeps a class's functions as methods, and its constructor under its name.
-fn define_class(&mut self, head: &[Token], body: &[Token]) {
-    self.block(body);
-    for pair in body.windows(2) {
-        if let [keyword, Token::Name(name)] = pair && keyword.is("def") && let Some(Value::Function(method)) = self.variables.remove(name) {
-            let (name, skipped) = match head.first() {
-                Some(Token::Name(class)) if name == "__init__" => (class.clone(), 1),
-                _ => (format!(".{name}"), 0),
-            };
-            let parameters = method.parameters.iter().skip(skipped).cloned().collect();
-            // A constructor's last value is not the object.
-            let ending = [Token::Break(0), Token::Other].into_iter().take(2 * skipped);
-            let body = method.body.iter().cloned().chain(ending).collect();
-            self.variables.insert(name, Value::Function(Rc::new(Function { parameters, body })));
+    fn define_class(&mut self, head: &[Token], body: &[Token]) {
+        self.block(body);
+        for pair in body.windows(2) {
+            if let [keyword, Token::Name(name)] = pair
+                && keyword.is("def")
+                && let Some(Value::Function(method)) = self.variables.remove(name)
+            {
+                let (name, skipped) = match head.first() {
+                    Some(Token::Name(class)) if name == "__init__" => (class.clone(), 1),
+                    _ => (format!(".{name}"), 0),
+                };
+                let parameters = method.parameters.iter().skip(skipped).cloned().collect();
+                // A constructor's last value is not the object.
+                let ending = [Token::Break(0), Token::Other].into_iter().take(2 * skipped);
+                let body = method.body.iter().cloned().chain(ending).collect();
+                self.variables
+                    .insert(name, Value::Function(Rc::new(Function { parameters, body })));
+            }
         }
     }
-}
 
-pub fn invoke(&mut self, function: &Function, arguments: &Arguments) -> Value {
+    pub fn invoke(&mut self, function: &Function, arguments: &Arguments) -> Value {
         if self.calls >= CALL_DEPTH {
             return Value::unknown();
         }
@@ -268,12 +272,12 @@ pub fn invoke(&mut self, function: &Function, arguments: &Arguments) -> Value {
             return value;
         }
         if first.is("del") {
-self.bind(&names(rest), Value::unknown());
-}
-if self.language == Language::Perl && first.is("unlink") && rest.is_empty() {
-return self.expression(&[first.clone(), Token::Name("$_".into())]);
-}
-if first.is_any("import from use") && !matches!(rest.first(), Some(Token::Group('(', _))) {
+            self.bind(&names(rest), Value::unknown());
+        }
+        if self.language == Language::Perl && first.is("unlink") && rest.is_empty() {
+            return self.expression(&[first.clone(), Token::Name("$_".into())]);
+        }
+        if first.is_any("import from use") && !matches!(rest.first(), Some(Token::Group('(', _))) {
             self.import(rest);
             return Value::unknown();
         }
@@ -310,10 +314,15 @@ if first.is_any("import from use") && !matches!(rest.first(), Some(Token::Group(
             let first =
                 value.items().first().filter(|_| is_list && names(target).len() == 1).cloned();
             self.bind(&names(target), first.unwrap_or(value.clone()));
-        } else if let [object, _, Token::Name(attribute)] = target && object.is_any("self this") {
-self.variables.insert(format!(".{attribute}"), value.clone());
-} else if let [Token::Name(name), ..] = target
-            && matches!(self.variables.get(name), Some(Value::List(_) | Value::Map(_) | Value::Lines(_)))
+        } else if let [object, _, Token::Name(attribute)] = target
+            && object.is_any("self this")
+        {
+            self.variables.insert(format!(".{attribute}"), value.clone());
+        } else if let [Token::Name(name), ..] = target
+            && matches!(
+                self.variables.get(name),
+                Some(Value::List(_) | Value::Map(_) | Value::Lines(_))
+            )
         {
             self.variables.insert(name.clone(), Value::unknown());
         }

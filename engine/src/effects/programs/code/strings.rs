@@ -70,15 +70,18 @@ impl Reader<'_, '_> {
                 Value::list(own.split_whitespace())
             }
             "split" if other == "\n" && !is_known(own) => Value::lines(own, other),
-"splitlines" if arguments.all().count() > 1 => Value::lines(own, ""),
-"splitlines" | "rstrip" | "trimEnd" if !is_known(own) && arguments.positional.len() == 1 => {
-let whole = self.walk.data(own);
-let trimmed = self.walk.filtered(whole, |text| Some(text.trim_end_matches('\n').into()));
-let trimmed = self.deferred(trimmed);
-if member == "splitlines" { Value::lines(trimmed.text(), "\n") } else { trimmed }
-}
-"join" => arguments.positional.get(1)?.joined(own).into(),
-"replace" | "replaceAll" | "gsub" | "sub" => self.replaced(member, arguments),
+            "splitlines" if arguments.all().count() > 1 => Value::lines(own, ""),
+            "splitlines" | "rstrip" | "trimEnd"
+                if !is_known(own) && arguments.positional.len() == 1 =>
+            {
+                let whole = self.walk.data(own);
+                let trimmed =
+                    self.walk.filtered(whole, |text| Some(text.trim_end_matches('\n').into()));
+                let trimmed = self.deferred(trimmed);
+                if member == "splitlines" { Value::lines(trimmed.text(), "\n") } else { trimmed }
+            }
+            "join" => arguments.positional.get(1)?.joined(own).into(),
+            "replace" | "replaceAll" | "gsub" | "sub" => self.replaced(member, arguments),
             _ => return None,
         })
     }
@@ -99,24 +102,30 @@ if member == "splitlines" { Value::lines(trimmed.text(), "\n") } else { trimmed 
     }
 
     /// Lines that are only added to stay known. After anything else, they no longer are.
-pub fn lines_member(&mut self, lines: &Rc<Lines>, member: &str, arguments: &Arguments) -> Value {
-    let after = match member {
-        "join" => return Value::Lines(lines.clone()).joined(arguments.text(0)).into(),
-        "append" | "push" | "extend" => {
-            Value::lines(&[&lines.joined, &lines.separator, arguments.text(0)].concat(), &lines.separator)
+    pub fn lines_member(
+        &mut self,
+        lines: &Rc<Lines>,
+        member: &str,
+        arguments: &Arguments,
+    ) -> Value {
+        let after = match member {
+            "join" => return Value::Lines(lines.clone()).joined(arguments.text(0)).into(),
+            "append" | "push" | "extend" => Value::lines(
+                &[&lines.joined, &lines.separator, arguments.text(0)].concat(),
+                &lines.separator,
+            ),
+            _ => Value::unknown(),
+        };
+        self.spend(lines.joined.len() / 64 + self.variables.len());
+        for value in self.variables.values_mut() {
+            if matches!(value, Value::Lines(own) if Rc::ptr_eq(own, lines)) {
+                *value = after.clone();
+            }
         }
-        _ => Value::unknown(),
-    };
-    self.spend(lines.joined.len() / 64 + self.variables.len());
-    for value in self.variables.values_mut() {
-        if matches!(value, Value::Lines(own) if Rc::ptr_eq(own, lines)) {
-            *value = after.clone();
-        }
+        self.unknown_call("", "append", arguments)
     }
-    self.unknown_call("", "append", arguments)
-}
 
-pub fn list_member(&mut self, list: &Value, member: &str, arguments: &Arguments) -> Value {
+    pub fn list_member(&mut self, list: &Value, member: &str, arguments: &Arguments) -> Value {
         let Some(callback) = arguments.callback() else {
             return match member {
                 "includes" | "include?" => self.contains(list, arguments.text(0)).into(),

@@ -136,10 +136,10 @@ impl<'a> Scanner<'a> {
             return self.after_name(name, previous);
         }
         if self.language == Language::Ruby && self.skips("%w") {
-let end = self.next().map_or(']', closer);
-return self.word_list(end);
-}
-if let Some(sign) = SIGNS.iter().find(|sign| self.skips(sign)) {
+            let end = self.next().map_or(']', closer);
+            return self.word_list(end);
+        }
+        if let Some(sign) = SIGNS.iter().find(|sign| self.skips(sign)) {
             return Token::Sign((*sign).into());
         }
         self.next();

@@ -31,7 +31,8 @@ impl Reader<'_, '_> {
                 }
                 Value::Text(word) if !is_harmless(module, name) => {
                     self.doubt(word);
-                    if word.contains('/') && self.walk.kind_of(word) == Some(crate::repo::Kind::Dir) {
+                    if word.contains('/') && self.walk.kind_of(word) == Some(crate::repo::Kind::Dir)
+                    {
                         self.doubt(&text::join(word, "*"));
                     }
                 }

@@ -13,8 +13,8 @@ pub enum Value {
     List(Rc<Vec<Value>>),
     Map(Rc<Vec<(String, Value)>>),
     /// The lines of a file, all of them and in order, and perhaps more after them.
-Lines(Rc<Lines>),
-/// A module or a function from one, by its dotted name.
+    Lines(Rc<Lines>),
+    /// A module or a function from one, by its dotted name.
     Name(Rc<str>),
     /// An open file, by its position among the program's.
     File(usize),
@@ -49,18 +49,19 @@ impl Value {
     }
 
     pub fn lines(joined: &str, separator: &str) -> Self {
-Self::Lines(Rc::new(Lines { joined: joined.into(), separator: separator.into() }))
-}
+        Self::Lines(Rc::new(Lines { joined: joined.into(), separator: separator.into() }))
+    }
 
-/// Lines joined by `separator`.
-pub fn joined(&self, separator: &str) -> &str {
-match self {
-Self::Lines(lines) if lines.separator == separator => &lines.joined,
-_ => UNKNOWN,
-}
-}
+    /// Lines joined by `separator`.
+    pub fn joined(&self, separator: &str) -> &str {
+        match self {
+            Self::Lines(lines) if lines.separator == separator => &lines.joined,
+            _ => UNKNOWN,
+        }
+    }
 
-pub fn text(&self) -> &str { if let Self::Text(text) = self { text } else { UNKNOWN }
+    pub fn text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { UNKNOWN }
     }
 
     /// The items of a list; anything else is one item.

@@ -26,7 +26,8 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
 
 /// The files that are found. Directories are not listed, and so stand as one unknown name.
 fn found(walk: &mut Walk, call: &Call) -> Option<Vec<String>> {
-    call.has_only("-e -t -g -F -i -0 --hidden --no-ignore --unrestricted --exclude").then_some(())?;
+    call.has_only("-e -t -g -F -i -0 --hidden --no-ignore --unrestricted --exclude")
+        .then_some(())?;
     let pattern = call.operand(0).unwrap_or_default();
     let dialect = if call.has("-F") { Dialect::Fixed } else { Dialect::Perl };
     let any_case = call.has("-i") || !pattern.contains(char::is_uppercase);

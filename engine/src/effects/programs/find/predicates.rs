@@ -12,11 +12,13 @@ const MINUTE: i64 = 60_000_000_000;
 const DAY: i64 = 24 * 60 * MINUTE;
 
 pub fn holds(walk: &mut Walk, entry: &Entry, test: &str, value: &str) -> Option<bool> {
-    if test == "-user" && (!is_known(value) || walk.repo.env("USER").is_some_and(|own| own == value)) {
-// The files of a checkout belong to whoever works in it.
-return Some(true);
-}
-let value = Some(value).filter(|value| is_known(value))?;
+    if test == "-user"
+        && (!is_known(value) || walk.repo.env("USER").is_some_and(|own| own == value))
+    {
+        // The files of a checkout belong to whoever works in it.
+        return Some(true);
+    }
+    let value = Some(value).filter(|value| is_known(value))?;
     let fits = |text: &str| match test.starts_with("-i") {
         true => wildcard::matches(&value.to_lowercase(), &text.to_lowercase()),
         false => wildcard::matches(value, text),
@@ -37,7 +39,7 @@ let value = Some(value).filter(|value| is_known(value))?;
         "-mtime" => compare(value, now.saturating_sub(modified(walk, &entry.path)) / DAY),
         "-mmin" => compare(value, now.saturating_sub(modified(walk, &entry.path)) / MINUTE + 1),
         "-ctime" => compare(value, now.saturating_sub(walk.stat(&entry.path)?.changed) / DAY),
-"-newer" => {
+        "-newer" => {
             let other =
                 walk.locate(value, Links::Follow).filter(|path| walk.kind(path).is_some())?;
             let other = walk.stat(&other).map_or(now, |stat| stat.modified);

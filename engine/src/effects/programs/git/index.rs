@@ -79,9 +79,9 @@ pub(super) fn rename(walk: &mut Walk, git: &Command) {
         let ends = walk.target(&from, Links::Keep).zip(walk.target(&to, Links::Keep));
         let Some((from, to)) = ends else { continue };
         if walk.kind(&to).is_some() && !git.call.has("-f") {
-continue;
-}
-walk.rename(&from, &to);
+            continue;
+        }
+        walk.rename(&from, &to);
         let spec = |path| Pathspec::new(&[from_path(path)], &git.dir, git.top());
         log(walk, Step::Untrack(spec(&from)));
         log(walk, Step::Stage(spec(&to), Staging::Untracked));

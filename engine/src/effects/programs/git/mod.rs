@@ -83,7 +83,7 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
         "clean" => tree::clean(walk, &git),
         "cherry-pick" | "revert" | "merge" => stash::merge(walk, &git),
         "stash list" | "stash show" => return output::run(walk, &git, name),
-_ if name.starts_with("stash") => stash::run(walk, &git, name),
+        _ if name.starts_with("stash") => stash::run(walk, &git, name),
         "apply" => super::patch::git_apply(walk, call, git.top()),
         _ => return output::run(walk, &git, name),
     }

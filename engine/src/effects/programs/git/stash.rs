@@ -11,7 +11,7 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) {
         "stash" | "stash push" | "stash save" => _ = push(walk, git),
         "stash pop" | "stash apply" => bring_back(walk, git),
         "stash drop" | "stash clear" => _ = walk.git.stashes.pop(),
-        _ => {},
+        _ => {}
     }
 }
 
@@ -39,7 +39,7 @@ fn push(walk: &mut Walk, git: &Command) -> Option<()> {
         }
     }
     paths.retain(|path| !tree::is_committed(walk, path));
-let saved = paths.iter().map(|path| (path.clone(), walk.node(path))).collect();
+    let saved = paths.iter().map(|path| (path.clone(), walk.node(path))).collect();
     walk.git.stashes.push(saved);
     tree::put_back(walk, git, &paths, &kept);
     if !call.has("-k") {

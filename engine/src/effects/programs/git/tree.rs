@@ -96,8 +96,11 @@ pub(super) fn differing<'p>(
 pub(super) fn is_committed(walk: &mut Walk, path: &Path) -> bool {
     let commits = |step: &Step| matches!(step, Step::Commit(files) if files.matches(path));
     let mut before = walk.git.index.iter().rev().skip_while(|entry| !commits(&entry.0));
-    let staged = before.find(|entry| matches!(&entry.0, Step::Stage(files, _) if files.matches(path)));
-    staged.map(|entry| entry.1).is_some_and(|time| walk.node(path) == walk.as_of(time, |walk| walk.node(path)))
+    let staged =
+        before.find(|entry| matches!(&entry.0, Step::Stage(files, _) if files.matches(path)));
+    staged
+        .map(|entry| entry.1)
+        .is_some_and(|time| walk.node(path) == walk.as_of(time, |walk| walk.node(path)))
 }
 
 /// Gives each of `paths` what `tree` has for it, or removes it.
@@ -140,7 +143,7 @@ fn overwrite(
         index.retain(|path, _| source.contains_key(path));
     }
     let mut paths = differing(walk, git, &source, &index);
-paths.retain(|path| revision != Some("HEAD") || !is_committed(walk, path));
+    paths.retain(|path| revision != Some("HEAD") || !is_committed(walk, path));
     put_back(walk, git, &paths, &source);
     Some(())
 }
@@ -210,7 +213,7 @@ pub(super) fn discard_changes(walk: &mut Walk, git: &Command, revision: &str) ->
         }
     }
     dirty.retain(|path| revision != "HEAD" || !is_committed(walk, path));
-let moves = revision != "HEAD" && !dirty.is_empty();
+    let moves = revision != "HEAD" && !dirty.is_empty();
     let target =
         if moves { entries(walk, git, Some(revision), &files) } else { None }.unwrap_or(head);
     dirty.retain(|path| !is_same(walk, path, target.get(path)));
