@@ -8,8 +8,8 @@ from pathlib import Path
 
 CALLS = Path(__file__).resolve().parent.parent / "conformance-tests" / "corpus"
 PATCHES = [
-    "*** Begin Patch\n*** Update File: a\n*** Move to: c\n@@ one\n-two\n+2\n*** End of File\n"
-    "*** Add File: n\n+x\n*** Delete File: d/b\n*** End Patch\n",
+    "*** Begin Patch\n*** Update File: a\n*** Move to: c\n@@ one\n-two\n+2\n*** End of File\n",
+    "*** Begin Patch\n*** Add File: n\n+x\n*** Delete File: d/b\n*** End Patch\n",
     "--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n\\ No newline at end of file\n",
     "diff --git a/a b/c\nsimilarity index 100%\nrename from a\nrename to c\n",
     "diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+x\n",
@@ -21,7 +21,9 @@ def commands() -> Iterator[str]:
     for path in sorted(CALLS.glob("*.jsonl")):
         for line in path.read_text(encoding="utf-8").splitlines():
             command: str = json.loads(line)["input"]["command"]
-            yield re.sub(r"\.codearbiter/[\w.-]+", "a", command.replace(".codearbiter/decisions", "d"))
+            yield re.sub(
+                r"\.codearbiter/[\w.-]+", "a", command.replace(".codearbiter/decisions", "d")
+            )
 
 
 def seeds(target: str) -> list[str]:

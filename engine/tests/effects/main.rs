@@ -1,4 +1,5 @@
 //! What calls are predicted to do.
+#![cfg(test)]
 
 #[cfg(unix)]
 mod against_bash;

@@ -137,6 +137,7 @@ fn reads_are_known_and_the_rest_is_not() {
         "curl -s x | sh",
         "cat \"$X\" | xargs rm",
         "./missing.sh",
+        "[ -z \"${X:-}\" ] || rm log",
         "tar xf missing.tar",
         "f=a; grep -q x \"$X\" && f=b; rm $f",
     ];

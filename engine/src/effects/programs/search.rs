@@ -135,9 +135,13 @@ impl Search {
             let files = match self.tree(walk, &word) {
                 Some(dir) if scope.reaches(&dir, Access::Read) => {
                     let mut filter = TreeFilter::new(&self.call, &dir);
-                    filter.files(walk, &|_, dir| scope.reaches(dir, Access::Read), &|path| {
-                        scope.guards(path, Access::Read)
-                    })
+                    filter.files(
+                        walk,
+                        &|_, dir| {
+                            scope.reaches(dir, Access::Read) && !dir.ends_with(".git/objects")
+                        },
+                        &|path| scope.guards(path, Access::Read),
+                    )
                 }
                 Some(_) => continue,
                 None if self.roots.len() <= NAMED_FILES => {

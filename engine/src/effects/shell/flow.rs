@@ -17,6 +17,7 @@ impl Walk<'_> {
         let mut status = Status::Success;
         for statement in list {
             if self.shell.jump.is_some() || self.has_failed() {
+                self.record.has_skipped = true;
                 break;
             }
             status = self.run_statement(statement);
@@ -103,7 +104,10 @@ impl Walk<'_> {
             status = match status.holds() {
                 _ if self.shell.jump.is_some() => break,
                 Some(holds) if holds == *after_success => self.run_statement(next),
-                Some(_) => status,
+                Some(_) => {
+                    self.record.has_skipped = true;
+                    status
+                }
                 None if *after_success => {
                     let version = self.shell.version;
                     let second = self.run_statement(next);
@@ -186,6 +190,7 @@ impl Walk<'_> {
                 None => possible.push(body),
             }
         }
+        self.record.has_skipped |= possible.len() < arms.len();
         if possible.is_empty() {
             return self.run_list(last);
         }
@@ -209,6 +214,7 @@ impl Walk<'_> {
                 }
             }
         }
+        self.record.has_skipped |= possible.len() < arms.len();
         match possible.as_slice() {
             [only] if is_certain => self.run_list(only),
             _ => self.run_any(&possible),

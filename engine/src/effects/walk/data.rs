@@ -140,7 +140,7 @@ impl Walk<'_> {
             Piece::Disk(path) => {
                 let path = path.clone();
                 // What may not be read must not reach a message by way of a variable.
-                if self.scope.guards(&path, Access::Read) && self.is_expanding {
+                if self.is_expanding && self.scope.guards(&path, Access::Read) {
                     return None;
                 }
                 let size = usize::try_from(self.disk_stat(&path)?.size).ok()?;

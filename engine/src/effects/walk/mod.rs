@@ -110,9 +110,8 @@ impl<'a> Walk<'a> {
     }
 
     pub fn finish(mut self) -> Result<Prediction> {
-        if let Some(cause) =
-            self.guess.take().filter(|_| self.record.writes > 0 && !self.has_lost_track())
-        {
+        let may_be_wrong = self.record.writes > 0 || self.record.has_skipped;
+        if let Some(cause) = self.guess.take().filter(|_| may_be_wrong && !self.has_lost_track()) {
             self.actor.cause = cause;
             self.opaque("what is written depends on how this ends");
         }

@@ -70,6 +70,8 @@ pub struct Record {
     /// Identifies the part of the command that may or may not run; 0 outside any.
     pub branch: usize,
     pub branches: usize,
+    /// Some part was skipped because a condition seemed certain.
+    pub has_skipped: bool,
     /// What is walked now may happen any number of times.
     pub is_repeating: bool,
 }

@@ -136,7 +136,7 @@ fn overwrite(
         Some(_) => entries(walk, git, revision, files)?,
         None => index.clone(),
     };
-    if revision.is_none() {
+    if revision.is_none() && !source.is_empty() {
         follow_index(walk, git, files, &mut source);
     }
     if !prunes || revision.is_none() {
