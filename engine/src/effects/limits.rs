@@ -24,3 +24,5 @@ pub const ENTRIES_IN_FULL: usize = 2_000;
 pub const PATH_BYTES: usize = 4096;
 /// The times that git is asked; later git commands are opaque.
 pub const GIT_QUESTIONS: usize = 100;
+/// The names that are compared while looking up paths in what the call has changed.
+pub const COMPARED_NAMES: usize = 200_000_000;

@@ -32,6 +32,14 @@ fn long_lines_are_ordinary() {
 }
 
 #[test]
+fn many_possible_appends_stay_appends() {
+    for step in ["make || echo x >> log; ", "sed -i '$a x' log; "] {
+        let changes = attempt(&step.repeat(2000)).unwrap().changes;
+        assert!(matches!(changes.last().unwrap().new, Content::Appended(_)), "{step}");
+    }
+}
+
+#[test]
 fn long_and_endless_loops_are_no_error() {
     let loops = [
         "while true; do sleep 1; done",
@@ -62,6 +70,8 @@ fn explosions_are_limits() {
         format!("{}rm log", "env ".repeat(10_000)),
         vec!["cat"; 5000].join("|"),
         "cat loop".into(),
+        format!("echo {}", "{".repeat(100_000)),
+        format!("cat <<E\n{}E", "${a:-\n".repeat(50_000)),
     ];
     for command in &commands {
         assert!(matches!(attempt(command), Err(Error::Limit(_))), "{command:.40}");

@@ -5,7 +5,7 @@ use regex::{Regex, RegexBuilder};
 use crate::effects::walk::Walk;
 use crate::effects::walk::text::is_known;
 
-/// The most memory that one expression may take. Compiling counts as computing this much.
+/// The most memory that one expression may take. Compiling counts as computing part of it.
 const COMPILED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +18,9 @@ pub enum Dialect {
 
 /// `None` when the pattern is unknown, uses what cannot be translated, or is one too many.
 pub fn compile(walk: &mut Walk, pattern: &str, any_case: bool) -> Option<Regex> {
-    walk.compute(COMPILED_BYTES / 2).filter(|()| is_known(pattern))?;
+    let may_be_large = pattern.len() > 200 || pattern.contains(['{', '\\']);
+    walk.compute(COMPILED_BYTES / if may_be_large { 2 } else { 32 })
+        .filter(|()| is_known(pattern))?;
     RegexBuilder::new(pattern).case_insensitive(any_case).size_limit(COMPILED_BYTES).build().ok()
 }
 

@@ -10,6 +10,7 @@ mod flow;
 mod glob;
 mod parameter;
 mod parse;
+mod parse_cost;
 mod parse_word;
 pub mod printf;
 mod redirect;

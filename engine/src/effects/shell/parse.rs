@@ -21,6 +21,9 @@ const PARSER_DEPTH: usize = 100;
 pub struct TooComplex;
 
 pub fn parse(source: &str) -> Result<List, TooComplex> {
+    if super::parse_cost::is_too_costly(source) {
+        return Err(TooComplex);
+    }
     let too_complex = Cell::new(false);
     let list = Lowering { source, depth: &Cell::new(0), too_complex: &too_complex }.script(source);
     if too_complex.get() { Err(TooComplex) } else { Ok(list) }

@@ -22,7 +22,8 @@ pub enum Piece {
     Text(Rc<String>),
     /// A file's content before the call.
     Disk(PathBuf),
-    Joined(Data, Data),
+    /// Two parts, and the first piece of all that is not itself joined.
+    Joined(Data, Data, Data),
     /// To be computed from the files as they were at that time.
     Later(Time, Recipe),
     Unknown,
@@ -46,7 +47,18 @@ impl Walk<'_> {
     pub fn joined(&mut self, first: Data, second: Data) -> Data {
         match (first, second) {
             (Data::EMPTY, other) | (other, Data::EMPTY) => other,
-            _ => self.piece(Piece::Joined(first, second)),
+            _ => self.piece(Piece::Joined(first, second, self.head(first))),
+        }
+    }
+
+    fn head(&self, data: Data) -> Data {
+        if let Some(Piece::Joined(.., head)) = self.pieces.get(data.0) { *head } else { data }
+    }
+
+    /// Computes data now if it was put off, so that what is later made from it does not nest.
+    pub fn catch_up(&mut self, data: Data) {
+        if matches!(self.pieces.get(data.0), Some(Piece::Later(..))) {
+            self.text(data);
         }
     }
 
@@ -77,7 +89,7 @@ impl Walk<'_> {
         while let Some(data) = stack.pop() {
             self.compute(size_of::<Piece>())?;
             match self.pieces.get(data.0) {
-                Some(Piece::Joined(first, second)) => stack.extend([*second, *first]),
+                Some(Piece::Joined(first, second, _)) => stack.extend([*second, *first]),
                 _ if data == Data::EMPTY => {}
                 _ => flat.push(data),
             }
@@ -100,10 +112,11 @@ impl Walk<'_> {
 
     /// What follows, if the data starts with all that `path` held before the call.
     pub fn after_content_of(&mut self, data: Data, path: &Path) -> Option<Data> {
-        let flat = self.flatten(data)?;
-        let (first, rest) = flat.split_first()?;
-        matches!(self.pieces.get(first.0), Some(Piece::Disk(source)) if source == path)
-            .then(|| rest.iter().fold(Data::EMPTY, |all, next| self.joined(all, *next)))
+        if !matches!(self.pieces.get(self.head(data).0), Some(Piece::Disk(own)) if own == path) {
+            return None;
+        }
+        let Some(flat) = self.flatten(data) else { return Some(Data::UNKNOWN) };
+        Some(flat.into_iter().skip(1).fold(Data::EMPTY, |all, next| self.joined(all, next)))
     }
 
     /// The text, with a hole for each part that cannot be told.

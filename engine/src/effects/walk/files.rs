@@ -104,6 +104,9 @@ impl Walk<'_> {
     /// What is at a resolved path.
     pub fn node(&mut self, path: &Path) -> Node {
         let (mut path, mut time) = (path.to_owned(), self.files.now());
+        if time > 0 && !self.count_lookup(path.components().count()) {
+            return Node::Absent;
+        }
         while let Some((place, node)) = self.files.newest(&path, time) {
             self.spent.entries += path.components().count();
             (path, time) = match (path.strip_prefix(place), node) {

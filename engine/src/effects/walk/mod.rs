@@ -59,6 +59,7 @@ pub struct Spent {
     pub git_questions: usize,
     /// The lines that `read` has taken.
     pub lines: usize,
+    compared: usize,
     expanded: usize,
     computed: usize,
     depth: usize,
@@ -177,6 +178,15 @@ impl<'a> Walk<'a> {
         self.spent.commands += 1;
         if self.spent.commands > limits::COMMANDS {
             self.exceed(&format!("runs more than {} commands", limits::COMMANDS));
+        }
+        !self.has_failed()
+    }
+
+    /// Counts looking up a path among the changes, which compares each of its ancestors.
+    fn count_lookup(&mut self, depth: usize) -> bool {
+        self.spent.compared += depth * depth;
+        if self.spent.compared > limits::COMPARED_NAMES {
+            self.exceed("works on too many paths, or on too deep ones");
         }
         !self.has_failed()
     }

@@ -4,6 +4,8 @@ use crate::effects::shell::printf::unescape;
 
 /// Brackets and interpolations that nest deeper than this are not looked into.
 const DEPTH: usize = 40;
+/// What follows this many tokens is not read.
+const TOKENS: usize = 300_000;
 const SIGNS: [&str; 20] = [
     "===", "!==", "...", "==", "!=", "=>", "=~", "->", "::", "?.", "&&", "||", "+=", ".=", "<<",
     ">>", "<=", ">=", "**", ":=",
@@ -48,7 +50,7 @@ impl Token {
 }
 
 pub fn tokenize(source: &str, language: Language) -> Vec<Token> {
-    let tokens = Scanner { rest: source, language, depth: 0 }.until(None);
+    let tokens = Scanner { rest: source, language, depth: 0, count: 0 }.until(None);
     match language {
         Language::Python => super::blocks::by_indentation(tokens),
         Language::Ruby => super::blocks::by_keywords(tokens),
@@ -70,6 +72,7 @@ struct Scanner<'a> {
     rest: &'a str,
     language: Language,
     depth: usize,
+    count: usize,
 }
 
 impl<'a> Scanner<'a> {
@@ -95,7 +98,9 @@ impl<'a> Scanner<'a> {
         let mut tokens = Vec::new();
         self.depth += 1;
         let is_script = self.language == Language::JavaScript;
-        while let Some(c) = self.rest.chars().next().filter(|_| self.depth < DEPTH) {
+        while let Some(c) =
+            self.rest.chars().next().filter(|_| self.depth < DEPTH && self.count < TOKENS)
+        {
             if Some(c) == end {
                 self.next();
                 break;
@@ -115,6 +120,7 @@ impl<'a> Scanner<'a> {
             } else if !self.skips("\\\n") {
                 let token = self.token(c, tokens.last());
                 tokens.push(token);
+                self.count += 1;
             }
         }
         self.depth -= 1;

@@ -123,9 +123,8 @@ pub fn in_place(
     }
     let old = walk.content(&source);
     let new = change(walk, old);
-    // Computing it now keeps a long run of edits to one file from nesting.
-    if walk.is_guarded(&path) && walk.after_content_of(new, &path).is_none() {
-        walk.text(new);
+    if walk.is_guarded(&path) {
+        walk.catch_up(new);
     }
     files::back_up(walk, &path, suffix);
     walk.put(&path, Node::File(new));
