@@ -54,6 +54,8 @@ fn names_are_expanded() {
         ("f=docs/a.md; mv $f ${f%.md}.txt", "move docs/a.md, create docs/a.txt =# A/"),
         ("touch docs/5-$(date +%F).md", "create docs/5-$(date +%F).md =, opaque"),
         ("rm \"$UNSET\"", "opaque"),
+        ("a=(x log); i=0; rm ${a[i+1]}", "delete log"),
+        ("x=; echo {{a,b},c} of=~ ${x:-d  e} > n", "create n =a b c of=/home/user d e/"),
         ("cd \"$UNSET\" && rm log", "opaque"),
         ("echo x > alias", "change log =x/, change alias =x/"),
         ("rm alias", "delete alias"),

@@ -48,33 +48,33 @@ pub fn expand_text(text: &str) -> Vec<String> {
     expand(&word).iter().flatten().map(|atoms| atoms.iter().filter_map(char).collect()).collect()
 }
 
-/// The first pair of braces to close that expands, with its choices.
+/// The leftmost pair of braces that expands, with its choices.
 fn first_group<'a>(atoms: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>>>)> {
-    let mut open: Vec<Vec<usize>> = Vec::new();
+    let between = |pair: &[usize]| atoms.get(pair.first()? + 1..*pair.last()?);
+    // Each pair is kept as the positions of its braces and commas.
+    let (mut open, mut leftmost) = (Vec::<Vec<usize>>::new(), None::<Vec<usize>>);
     for (index, atom) in atoms.iter().enumerate() {
         match atom {
+            _ if open.is_empty() && leftmost.is_some() => break,
             Atom::Char('{') => open.push(vec![index]),
             Atom::Char(',') => open.last_mut().into_iter().for_each(|cuts| cuts.push(index)),
             Atom::Char('}') => {
                 let Some(mut cuts) = open.pop() else { continue };
-                // An enclosing list is expanded first, or its other choices would be repeated.
-                let is_enclosed = open.last().is_some_and(|outer| outer.len() > 1);
-                let start = *cuts.first()?;
                 cuts.push(index);
-                let between = |pair: &[usize]| atoms.get(pair.first()? + 1..*pair.last()?);
-                let choices = match cuts.len() {
-                    _ if is_enclosed => None,
-                    2 => between(&cuts).and_then(range),
-                    _ => cuts.windows(2).map(|pair| between(pair).map(<[_]>::to_vec)).collect(),
-                };
-                if let Some(choices) = choices {
-                    return Some((start, index, choices));
+                let is_further_left = leftmost.as_ref().is_none_or(|other| cuts < *other);
+                if is_further_left && (cuts.len() > 2 || between(&cuts).and_then(range).is_some()) {
+                    leftmost = Some(cuts);
                 }
             }
             _ => {}
         }
     }
-    None
+    let cuts = leftmost?;
+    let choices = match cuts.len() {
+        2 => between(&cuts).and_then(range),
+        _ => cuts.windows(2).map(|pair| between(pair).map(<[_]>::to_vec)).collect(),
+    };
+    Some((*cuts.first()?, *cuts.last()?, choices?))
 }
 
 fn range<'a>(atoms: &[Atom]) -> Option<Vec<Vec<Atom<'a>>>> {

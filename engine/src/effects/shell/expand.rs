@@ -56,11 +56,14 @@ impl Fields {
         let Some(separators) = self.separators.clone().filter(|_| !in_quotes) else {
             return if in_quotes { self.push_quoted(value) } else { self.push_bare(value) };
         };
-        for (index, piece) in value.split(|c| separators.contains(c)).enumerate() {
-            if index > 0 {
+        for piece in value.split_inclusive(|c| separators.contains(c)) {
+            let text = piece.strip_suffix(|c| separators.contains(c));
+            self.push_bare(text.unwrap_or(piece));
+            if text.is_some() {
+                // Two separators in a row leave an empty field, unless they are white space.
+                self.current.is_quoted |= !piece.ends_with(char::is_whitespace);
                 self.end_field();
             }
-            self.push_bare(piece);
         }
     }
 
@@ -194,9 +197,12 @@ impl Walk<'_> {
     }
 
     fn push_unquoted(&mut self, text: &str, is_first: bool, fields: &mut Fields) {
-        let Some(rest) = text.strip_prefix('~').filter(|_| is_first) else {
+        let name = super::variables::split_assignment(text).map_or(0, |(name, _)| name.len() + 1);
+        let (name, value) = text.split_at(name);
+        let Some(rest) = value.strip_prefix('~').filter(|_| is_first) else {
             return fields.push_bare(text);
         };
+        fields.push_bare(name);
         let (user, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let dir = match user {
             "" => self.variable("HOME"),

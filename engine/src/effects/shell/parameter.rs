@@ -41,7 +41,15 @@ impl Walk<'_> {
             match (sign, is_set) {
                 ('-', false) | ('+', true) => {
                     fields.push_value("", in_quotes);
-                    return self.push_parts(word, in_quotes, fields);
+                    for part in word {
+                        match part {
+                            Part::Bare(text) if !text.starts_with('~') => {
+                                fields.push_value(text, in_quotes)
+                            }
+                            _ => self.push_parts(std::slice::from_ref(part), in_quotes, fields),
+                        }
+                    }
+                    return;
                 }
                 ('=', false) => {
                     let value = self.expand_text(word);

@@ -154,7 +154,8 @@ impl Lowering<'_> {
         let text = self.source_text(&subscript.text);
         match (&subscript.word_ast, &subscript.arithmetic_ast) {
             _ if subscript.is_array_selector() => quoted(text),
-            (Some(word), _) => self.word(word),
+            (Some(word), None) => self.word(word),
+            (Some(word), _) if !text.contains('+') => self.word(word),
             (_, Some(sum)) => vec![Part::Arithmetic(Box::new(self.expression(sum)), excerpt(text))],
             _ => quoted(text),
         }
@@ -219,7 +220,10 @@ impl Lowering<'_> {
         use ast::HeredocBodyPart as Ast;
         let expands = body.mode == ast::HeredocBodyMode::Expanding;
         let part = |node: &ast::HeredocBodyPartNode| match &node.kind {
-            Ast::Literal(ast::LiteralText::Source) if expands => {
+            // The parser keeps escaped newlines in text that it has otherwise unescaped.
+            Ast::Literal(text)
+                if expands && (text.is_source_backed() || joins_lines(self.slice(node.span))) =>
+            {
                 Part::Quoted(without_backslashes(self.slice(node.span), "$`\\"))
             }
             Ast::Literal(ast::LiteralText::Source) => Part::Quoted(self.slice(node.span).into()),
@@ -288,6 +292,10 @@ impl Lowering<'_> {
             Ast::Assignment { value, .. } => Expression::Other(vec![inner(value)]),
         }
     }
+}
+
+fn joins_lines(text: &str) -> bool {
+    text.contains("\\\n") && !text.contains('\t')
 }
 
 fn may_run(text: &str) -> bool {

@@ -130,7 +130,11 @@ impl Walk<'_> {
         if self.shell.variables.get(name).is_some_and(|variable| variable.is_associative) {
             return key;
         }
-        self.number(&key).map_or(key, |number| number.to_string())
+        match self.number(&key) {
+            Some(number) => number.to_string(),
+            None if matches!(&*key, "@" | "*") => key,
+            None => text::UNKNOWN.into(),
+        }
     }
 
     pub(super) fn saved(&self, name: &str) -> (String, Option<Rc<Variable>>) {
