@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::syntax::Assignment;
 use super::variables::split_assignment;
 use super::{Jump, printf};
-use crate::effects::walk::text::{UNKNOWN, from_path, is_known, to_path};
+use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known, to_path};
 use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::repo;
 
@@ -78,6 +78,10 @@ fn change_dir(walk: &mut Walk, name: &str, words: &[String]) -> Status {
         (_, Some(word)) => Some(word.into()),
     };
     let word = word.unwrap_or(UNKNOWN.into());
+    let search =
+        walk.variable("CDPATH").filter(|_| !word.starts_with(['/', '.'])).unwrap_or_default();
+    let mut elsewhere = search.split_terminator(':').map(|dir| text::join(dir, &word));
+    let word = elsewhere.find(|place| walk.kind_of(place).is_some()).unwrap_or(word.clone());
     if name == "pushd" {
         Rc::make_mut(&mut walk.shell.pushed_dirs).push(here.clone());
     }

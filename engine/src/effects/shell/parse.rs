@@ -77,8 +77,8 @@ impl Lowering<'_> {
                 Err(_) => self.too_complex.set(true),
             }
         }
-        // The parser rejects this way of escaping find's placeholder.
-        let respelt = source.replace(r"\{}", r"\{\}");
+        // The parser rejects find's placeholder next to a backslash.
+        let respelt = source.replace(r"\{}", r"\{\}").replace(r"{}\", r"\{\}\");
         match (respelt != source).then(|| parse_tree(&respelt)) {
             Some(Ok(file)) => lower(&respelt, file),
             _ => vec![plain(Command::Unparsed(source.into()), excerpt(source))],

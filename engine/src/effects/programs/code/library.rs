@@ -158,6 +158,15 @@ impl Reader<'_, '_> {
                 .first()
                 .filter(|value| matches!(value, Value::List(_)))?
                 .clone(),
+            "max" | "min" | "next" | "iter" => {
+                let list = arguments.positional.first()?;
+                let item = if name == "max" { list.items().last() } else { list.items().first() };
+                if name == "iter" {
+                    list.clone()
+                } else {
+                    item.cloned().unwrap_or_else(Value::unknown)
+                }
+            }
             "enumerate" => {
                 let items = arguments.positional.first()?.items().iter();
                 Value::list(

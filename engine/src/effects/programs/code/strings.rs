@@ -15,6 +15,10 @@ pub fn join_paths(arguments: &Arguments) -> Value {
     arguments.positional.iter().take(64).fold(String::new(), join).into()
 }
 
+fn path_of(parts: &Value) -> Value {
+    join_paths(&Arguments { positional: parts.items().into(), ..Arguments::default() })
+}
+
 /// `pattern` with each `mark` replaced by the next value.
 pub fn fill(pattern: &str, mark: &str, values: &[Value]) -> Value {
     let mut values = values.iter().flat_map(Value::items).map(Value::text);
@@ -80,6 +84,7 @@ impl Reader<'_, '_> {
                 let trimmed = self.deferred(trimmed);
                 if member == "splitlines" { Value::lines(trimmed.text(), "\n") } else { trimmed }
             }
+            "join" if own == "/" => path_of(arguments.positional.get(1)?),
             "join" => arguments.positional.get(1)?.joined(own).into(),
             "replace" | "replaceAll" | "gsub" | "sub" => self.replaced(member, arguments),
             _ => return None,
@@ -129,6 +134,7 @@ impl Reader<'_, '_> {
         let Some(callback) = arguments.callback() else {
             return match member {
                 "includes" | "include?" => self.contains(list, arguments.text(0)).into(),
+                "join" if arguments.text(0) == "/" => path_of(list),
                 "sort" | "reverse" | "to_a" | "each" => list.clone(),
                 "slice" => {
                     let start = arguments.text(0).parse().unwrap_or(usize::MAX);

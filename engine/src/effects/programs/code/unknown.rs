@@ -11,7 +11,8 @@ const HARMLESS: &str = "print puts p pp say warn log info debug warning error wr
     samefile relpath relative splitext split dumps stringify append push add insert extend \
     setdefault update index indexOf count startswith endswith includes replace replaceAll sub \
     search match findall compile escape test format dict add_argument exit die load_dotenv config \
-    quote watch close binmode chomp make_archive disk_usage statvfs opendir printf sprintf";
+    quote watch close binmode chomp make_archive disk_usage statvfs opendir printf sprintf \
+    scalar defined length keys bool sum any all zip filter type Set Map Counter defaultdict map sort";
 /// Modules in which no function changes a file that it is given.
 const HARMLESS_MODULES: &str = "path re json JSON console util assert difflib filecmp mimetypes \
     hashlib fnmatch textwrap collections itertools pprint shlex string time datetime url Digest";

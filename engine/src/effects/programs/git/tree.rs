@@ -48,8 +48,10 @@ pub(super) fn entries(
     let is_all = under.iter().any(|root| root.as_os_str().is_empty()) || under.len() > 100;
     let found = ask(walk, |ask| ask.files(git.top(), revision, if is_all { &[] } else { &under }))?;
     let placed = found.into_iter().map(|entry| (git.top().join(&entry.path), entry));
+    let side = if git.call.has("--theirs") { 3 } else { 2 };
     let is_kept = |(path, entry): &(PathBuf, Entry)| {
         entry.mode != SUBMODULE_MODE
+            && (entry.stage == 0 || entry.stage == side)
             && (walk.is_guarded(path) || roots.contains(path))
             && files.matches(path)
     };
@@ -172,7 +174,7 @@ pub(super) fn check_out_paths(
     paths: &[String],
 ) {
     let files = git.pathspec(walk, paths);
-    if git.call.has_any("--ours --theirs -m -p") {
+    if git.call.has_any("-m -p") {
         return walk.opaque("git chooses what the files get");
     }
     overwrite(walk, git, revision, &files, git.call.has("--no-overlay"));
@@ -183,9 +185,7 @@ pub(super) fn check_out_paths(
 
 pub(super) fn restore(walk: &mut Walk, git: &Command) {
     let call = git.call;
-    if call.operands.is_empty() && !call.has("--pathspec-from-file")
-        || call.has_any("--ours --theirs -m -p")
-    {
+    if call.operands.is_empty() && !call.has("--pathspec-from-file") || call.has_any("-m -p") {
         return walk.opaque("git chooses what the files get");
     }
     let files = git.pathspec(walk, &call.operands);
