@@ -68,7 +68,10 @@ pub struct Finding {
     pub rule: String,
     /// What the rule asks for.
     pub verdict: Verdict,
-    /// The rule's `tag`, or a triage rule's label.
+    /// A triage rule's label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The rule's `tag`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
     /// The file, relative to the top of its worktree.
@@ -99,6 +102,7 @@ impl Finding {
         Self {
             rule: rule.into(),
             verdict,
+            label: None,
             tag: None,
             path: None,
             line: None,
@@ -149,7 +153,13 @@ fn paragraph(findings: &[&Finding]) -> Option<String> {
     lines.extend(others.iter().map(|finding| format!("  {}", finding.reason)));
     lines.extend(first.message.clone());
     lines.extend(first.instead.as_ref().map(|instead| format!("Instead: {instead}")));
-    lines
-        .extend(first.waive.as_ref().map(|waive| format!("A person can allow this with: {waive}")));
+    let each = if others.iter().all(|other| other.waive == first.waive) {
+        "this"
+    } else {
+        "each file, or a directory,"
+    };
+    lines.extend(
+        first.waive.as_ref().map(|waive| format!("A person can allow {each} with: {waive}")),
+    );
     Some(lines.join("\n"))
 }

@@ -43,11 +43,13 @@ pub struct Channels {
     pub ask: bool,
     /// It can give the model a note before a call. Otherwise the note waits until after it.
     pub note_before: bool,
+    /// It marks subagents' calls, so a call without a mark is the main agent's.
+    pub names_agents: bool,
 }
 
 impl Default for Channels {
     fn default() -> Self {
-        Self { ask: true, note_before: true }
+        Self { ask: true, note_before: true, names_agents: true }
     }
 }
 

@@ -1,17 +1,42 @@
 //! Judges what an AI coding agent's tool call does to a repository against declarative rules.
+//!
+//! Give an [`Event`] to an [`Engine`], and it answers with a [`Decision`]. The engine knows no
+//! host, no terminal and no pack by name.
 
+#![warn(missing_docs)]
+
+mod condition;
 mod decision;
+mod document;
 pub mod effects;
 mod engine;
 mod error;
 mod event;
+mod gates;
+mod glob;
+mod lint;
+mod pattern;
 pub mod platform;
+mod policy;
 pub mod repo;
+mod rules;
+mod state;
 pub mod text;
+mod triage;
 mod wiring;
 
 pub use decision::{Decision, Finding, Gate, Verdict};
-pub use engine::{Engine, LayerStatus, RuleStatus, Status, Waiver};
+pub use engine::{
+    Attested, Basis, Check, Engine, Explanation, LayerStatus, Narrowness, RuleStatus, Status,
+    WaiverRequest,
+};
 pub use error::{Error, Result};
 pub use event::{Action, Call, Channels, Event, Moment, Outcome, Replacement};
+pub use gates::after::Restored;
+pub use lint::Lint;
+pub use policy::example::{Example, Expect};
+pub use policy::{Code, Diagnostic, Direction, Pack, PolicyChange, packs, schema};
+pub use state::audit::{self, Happening, Record};
+pub use state::waivers::{Grantor, Waiver};
+pub use triage::Log;
 pub use wiring::Wiring;

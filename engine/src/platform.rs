@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 pub use os::*;
 
+/// Whether this system's file systems usually ignore case, for when none can be asked.
+pub const USUALLY_FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos"));
+
 /// `path` as bytes with `/` between its parts, which is how globs and git see it.
 pub fn slashed(path: &Path) -> Cow<'_, [u8]> {
     with_slashes(path.as_os_str().as_encoded_bytes(), cfg!(windows))

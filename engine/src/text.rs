@@ -7,6 +7,14 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// [`decode`] for a stream. Bytes that are not UTF-8 pass through for the reader to judge.
+pub fn decoding(source: impl std::io::Read) -> impl std::io::Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source)
+}
+
 /// Escapes control and direction characters, so that the text cannot forge a line or an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let hidden =
@@ -46,6 +54,13 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A duration in its largest unit or two, as in "1h 30m".
+pub fn duration(duration: std::time::Duration) -> String {
+    let whole =
+        humantime::format_duration(std::time::Duration::from_secs(duration.as_secs())).to_string();
+    whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -53,6 +68,17 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         |other: &str| strsim::normalized_damerau_levenshtein(&word, &other.to_lowercase());
     let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
     scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+/// Advice for an unknown `word`: the candidate that it is closest to, or a short list of them.
+pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let known: Vec<_> = known.into_iter().collect();
+    match closest(word, known.iter().copied()) {
+        Some(near) => Some(format!("did you mean `{near}`?")),
+        None => {
+            (!known.is_empty()).then(|| format!("use one of: {}", excerpt(&known.join(", "), 400)))
+        }
+    }
 }
 
 #[cfg(test)]

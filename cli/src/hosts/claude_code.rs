@@ -21,7 +21,7 @@ impl Host for ClaudeCode {
     }
 
     fn channels(&self) -> Channels {
-        Channels { ask: true, note_before: true }
+        Channels { ask: true, note_before: true, names_agents: true }
     }
 
     fn recognises(&self, payload: &Fields) -> bool {

@@ -19,7 +19,7 @@ impl Host for Codex {
     }
 
     fn channels(&self) -> Channels {
-        Channels { ask: false, note_before: true }
+        Channels { ask: false, note_before: true, names_agents: true }
     }
 
     fn recognises(&self, payload: &Fields) -> bool {

@@ -22,7 +22,7 @@ impl Host for Copilot {
     }
 
     fn channels(&self) -> Channels {
-        Channels { ask: true, note_before: true }
+        Channels { ask: true, note_before: true, names_agents: true }
     }
 
     fn recognises(&self, payload: &Fields) -> bool {

@@ -20,7 +20,7 @@ impl Host for Cursor {
     }
 
     fn channels(&self) -> Channels {
-        Channels { ask: false, note_before: false }
+        Channels { ask: false, note_before: false, names_agents: false }
     }
 
     fn recognises(&self, payload: &Fields) -> bool {

@@ -23,7 +23,7 @@ impl Host for Gemini {
     }
 
     fn channels(&self) -> Channels {
-        Channels { ask: false, note_before: false }
+        Channels { ask: false, note_before: false, names_agents: false }
     }
 
     fn recognises(&self, payload: &Fields) -> bool {

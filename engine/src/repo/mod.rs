@@ -2,8 +2,11 @@
 
 mod disk;
 pub mod git;
+mod ignored;
 mod memory;
 mod resolve;
+pub(crate) mod store;
+mod view;
 mod worktree;
 
 use std::ffi::OsString;
@@ -14,8 +17,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use disk::Disk;
 pub use git::Git;
+pub use ignored::Ignored;
 pub use memory::Memory;
 pub use resolve::{normalize, resolve, resolve_parent, resolve_with};
+pub(crate) use store::Sealed;
+pub use view::{Blobs, Fetch, View};
 pub use worktree::{Head, Worktree};
 
 use crate::{Error, Result, platform};
@@ -78,6 +84,7 @@ pub trait Repo: Send + Sync {
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
 )]
+#[rkyv(derive(Clone, Copy))]
 pub enum Kind {
     /// A regular file.
     File,
@@ -93,6 +100,7 @@ pub enum Kind {
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
 )]
+#[rkyv(derive(Clone, Copy))]
 pub struct Stat {
     /// What it is.
     pub kind: Kind,
@@ -108,7 +116,23 @@ pub struct Stat {
     pub changed: i64,
 }
 
+impl From<&ArchivedStat> for Stat {
+    fn from(archived: &ArchivedStat) -> Self {
+        rkyv::rancor::ResultExt::always_ok(
+            rkyv::api::low::deserialize::<_, rkyv::rancor::Infallible>(archived),
+        )
+    }
+}
+
 impl Stat {
+    /// How long before `now` it was written; `None` if it is dated in the future.
+    pub fn age(&self, now: i64) -> Option<std::time::Duration> {
+        // A network file system's clock may run a little ahead of ours.
+        const SKEW: i64 = 2_000_000_000;
+        let age = now.saturating_sub(self.modified);
+        (age > -SKEW).then(|| std::time::Duration::from_nanos(age.max(0).unsigned_abs()))
+    }
+
     /// Whether any write after `now` must show in the metadata. File times advance in ticks, so
     /// a second write within the tick of the first could leave them as they are.
     pub fn is_settled(&self, now: SystemTime) -> bool {
@@ -117,6 +141,12 @@ impl Stat {
         let tick = if whole_seconds { 2 * SECOND } else { SECOND / 50 };
         nanos(now).abs_diff(self.changed) > tick
     }
+}
+
+/// One of the user's base directories: what `variable` names, or `default` in the home.
+pub fn base_dir(repo: &dyn Repo, variable: &str, default: &str) -> Option<PathBuf> {
+    let named = repo.env(variable).map(PathBuf::from).filter(|dir| dir.has_root());
+    named.or_else(|| Some(repo.home()?.join(default)))
 }
 
 /// `time` in nanoseconds since 1970.

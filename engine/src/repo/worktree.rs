@@ -52,6 +52,13 @@ impl Worktree {
         self.git_dir != self.common_dir
     }
 
+    /// Whether this checkout is a submodule of the one around it.
+    pub fn is_submodule(&self) -> bool {
+        !self.is_linked()
+            && !self.git_dir.starts_with(&self.top)
+            && self.git_dir.iter().any(|name| name == "modules")
+    }
+
     /// The top of the repository's first checkout.
     pub fn main_checkout(&self) -> &Path {
         let parent = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));

@@ -1,0 +1,371 @@
+//! Files and checkouts as conditions see them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use serde_json::{Value, json};
+
+use super::value::{self, Computed, Datum, Object, Record, Shape, Ty};
+use crate::document::markdown::Markdown;
+use crate::document::{Flaw, Format, fields};
+use crate::glob::{self, Anchors, Reach};
+use crate::repo::{
+    Blobs, Bytes, Ignored, Kind, Repo, Stat, View, Worktree, git, nanos, normalize, resolve,
+};
+use crate::{Error, platform, text};
+
+pub static CHECKOUT: Shape = Shape { name: "checkout", fields: &[("root", Ty::Plain)] };
+pub static FILES: Ty = Ty::List(&Ty::Record(&FILE));
+pub static TEXTS: Ty = Ty::List(&Ty::Plain);
+pub static SECTION: Shape = Shape {
+    name: "section",
+    fields: &[
+        ("exists", Ty::Plain),
+        ("title", Ty::Plain),
+        ("level", Ty::Plain),
+        ("line", Ty::Plain),
+        ("text", Ty::Plain),
+        ("fields", Ty::Any),
+    ],
+};
+pub static FILE: Shape = Shape {
+    name: "file",
+    fields: &[
+        ("path", Ty::Plain),
+        ("name", Ty::Plain),
+        ("stem", Ty::Plain),
+        ("dir", Ty::Plain),
+        ("exists", Ty::Plain),
+        ("is_dir", Ty::Plain),
+        ("outside", Ty::Plain),
+        ("ignored", Ty::Plain),
+        ("age", Ty::Plain),
+        ("size", Ty::Plain),
+        ("blob", Ty::Plain),
+        ("text", Ty::Plain),
+        ("lines", Ty::List(&Ty::Plain)),
+        ("parsed", Ty::Plain),
+        ("data", Ty::Any),
+        ("front", Ty::Any),
+        ("flat_front", Ty::Any),
+        ("prose", Ty::Plain),
+        ("fields", Ty::Any),
+        ("headings", Ty::List(&Ty::Plain)),
+        ("sections", Ty::List(&Ty::Record(&SECTION))),
+        ("tables", Ty::Any),
+        ("links", Ty::List(&Ty::Plain)),
+        ("items", Ty::List(&Ty::Plain)),
+    ],
+};
+
+/// The age of a file that is missing or dated in the future: older than any limit.
+const NEVER: chrono::Duration = chrono::Duration::days(36_500);
+
+/// A tree of files, seen from a policy's root. Nothing outside the tree can be read through it.
+#[derive(Clone)]
+pub struct Checkout {
+    pub repo: Arc<dyn Repo>,
+    pub root: PathBuf,
+    worktree: Arc<OnceLock<Option<Worktree>>>,
+    opened: Arc<Mutex<HashMap<PathBuf, Record>>>,
+}
+
+impl Checkout {
+    pub fn new(repo: Arc<dyn Repo>, root: &Path) -> Self {
+        Self { repo, root: root.into(), worktree: Arc::default(), opened: Arc::default() }
+    }
+
+    pub fn worktree(&self) -> Option<&Worktree> {
+        self.worktree.get_or_init(|| Worktree::find(&*self.repo, &self.root)).as_ref()
+    }
+
+    pub fn top(&self) -> &Path {
+        self.worktree().map_or(&self.root, |worktree| &worktree.top)
+    }
+
+    /// The same root in the repository's first checkout.
+    pub fn main(&self) -> Self {
+        let Some(linked) = self.worktree().filter(|worktree| worktree.is_linked()) else {
+            return self.clone();
+        };
+        let below = self.root.strip_prefix(&linked.top).unwrap_or(Path::new(""));
+        Self::new(self.repo.clone(), &normalize(&linked.main_checkout().join(below)))
+    }
+
+    /// The same root in a git revision; empty if there is no such revision.
+    pub fn revision(&self, revision: &str) -> Self {
+        let entries = self.repo.git().files(self.top(), Some(revision), &[]).unwrap_or_default();
+        Self::new(
+            Arc::new(View::of_entries(&Blobs::new(self.repo.clone(), self.top()), entries)),
+            &self.root,
+        )
+    }
+
+    /// Where `path` leads, if that is inside this checkout and outside git's own files.
+    pub fn confine(&self, path: &Path) -> Option<PathBuf> {
+        let real = resolve(&*self.repo, &self.root.join(path)).ok()?;
+        let mut names = real.strip_prefix(self.top()).ok()?.iter();
+        (!names.any(|name| name.eq_ignore_ascii_case(".git"))).then_some(real)
+    }
+
+    pub fn file(&self, path: &Path) -> Record {
+        let path = normalize(&self.root.join(path));
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        opened
+            .entry(path)
+            .or_insert_with_key(|path| Record::new(File::new(self, path, Source::Confined, None)))
+            .clone()
+    }
+
+    /// The files that match an anchored glob, in order of their paths.
+    pub fn files(&self, written: &str) -> Computed {
+        let patterns = glob::normalize(&format!("/{written}"), Anchors::default());
+        let patterns =
+            patterns.map_err(|_| format!("`{written}` is no glob inside the project"))?;
+        let (mut open, mut found) = (vec![(self.root.clone(), String::new())], Vec::new());
+        while let Some((dir, prefix)) = open.pop() {
+            for (name, kind) in self.repo.list(&dir).unwrap_or_default() {
+                let relative = format!("{prefix}{}", name.to_string_lossy());
+                let enters = |pattern: &String| {
+                    let deeper = pattern.contains("**")
+                        || pattern.matches('/').count() > relative.matches('/').count();
+                    deeper && glob::reach(pattern, &relative) > Reach::No
+                };
+                if kind == Kind::Dir && name != ".git" && patterns.iter().any(enters) {
+                    open.push((dir.join(name), relative + "/"));
+                } else if kind != Kind::Dir
+                    && name != ".git"
+                    && patterns.iter().any(|p| glob::matches(p, &relative))
+                {
+                    found.push((dir.join(name), kind));
+                }
+            }
+        }
+        found.sort_by(|a, b| a.0.cmp(&b.0));
+        // The walk entered no link, so only a final one can lead outside.
+        let source = |kind| if kind == Kind::Link { Source::Confined } else { Source::Trusted };
+        Ok(value::list(
+            found
+                .into_iter()
+                .map(|(path, kind)| Record::datum(File::new(self, &path, source(kind), None))),
+        ))
+    }
+
+    /// Whether anything in the tree is outside all of `exclude`; stops at the first such file.
+    pub fn has_files_besides(&self, exclude: &glob::Globs) -> bool {
+        let mut open = vec![self.root.clone()];
+        while let Some(dir) = open.pop() {
+            for (name, kind) in self.repo.list(&dir).unwrap_or_default() {
+                let (path, is_dir) = (dir.join(&name), kind == Kind::Dir);
+                let subject =
+                    glob::Subject { is_dir, ..glob::Subject::relative(&self.relative(&path)) };
+                match (name == ".git" || exclude.contains(&subject), is_dir) {
+                    (true, _) => {}
+                    (false, true) => open.push(path),
+                    (false, false) => return true,
+                }
+            }
+        }
+        false
+    }
+
+    pub fn relative(&self, path: &Path) -> String {
+        String::from_utf8_lossy(&platform::slashed(path.strip_prefix(&self.root).unwrap_or(path)))
+            .into_owned()
+    }
+}
+
+impl Object for Checkout {
+    fn shape(&self) -> &'static Shape {
+        &CHECKOUT
+    }
+
+    fn field(&self, _root: &str) -> Computed {
+        Ok(value::text(self.label()))
+    }
+
+    fn label(&self) -> String {
+        self.root.to_string_lossy().into_owned()
+    }
+}
+
+/// Where a file's bytes come from.
+pub enum Source {
+    /// Its path, if that stays inside the checkout.
+    Confined,
+    /// Its path, which a gate or a walk has already resolved.
+    Trusted,
+    /// These bytes; `None` for a file that does not exist.
+    Given(Option<Bytes>),
+    /// Nowhere, for this reason.
+    Unknown(&'static str),
+}
+
+/// One file, read and parsed as far as it is asked about.
+pub struct File {
+    pub checkout: Checkout,
+    pub path: PathBuf,
+    source: Source,
+    format: Format,
+    real: OnceLock<Option<PathBuf>>,
+    content: OnceLock<Result<Option<Bytes>, Error>>,
+    text: OnceLock<String>,
+    data: OnceLock<Result<Value, Flaw>>,
+    markdown: OnceLock<Markdown>,
+}
+
+impl File {
+    pub fn new(checkout: &Checkout, path: &Path, source: Source, format: Option<Format>) -> Self {
+        let format = format.unwrap_or_else(|| Format::of(path));
+        let (real, content, text, data, markdown) = Default::default();
+        // The file must not keep the cache that keeps it.
+        let checkout = Checkout { opened: Arc::default(), ..checkout.clone() };
+        Self { checkout, path: path.into(), source, format, real, content, text, data, markdown }
+    }
+
+    /// Where the file is on disk, unless that is outside the checkout.
+    pub fn real(&self) -> Option<&Path> {
+        let is_link = || self.checkout.repo.read_link(&self.path).is_some();
+        let find = || match self.source {
+            Source::Trusted if !is_link() => Some(self.path.clone()),
+            _ => self.checkout.confine(&self.path),
+        };
+        self.real.get_or_init(find).as_deref()
+    }
+
+    fn stat(&self) -> Option<Stat> {
+        self.checkout.repo.stat(self.real()?)
+    }
+
+    pub fn exists(&self) -> bool {
+        match &self.source {
+            Source::Given(bytes) => bytes.is_some(),
+            Source::Unknown(_) => true,
+            Source::Confined | Source::Trusted => self.stat().is_some(),
+        }
+    }
+
+    /// The bytes; `None` for what is no regular file.
+    pub fn bytes(&self) -> Result<Option<&Bytes>, Error> {
+        let read = || match (&self.source, self.real()) {
+            (Source::Given(bytes), _) => Ok(bytes.clone()),
+            (Source::Unknown(why), _) => Err(Error::file(&self.path, why)),
+            (_, None) => Ok(None),
+            (_, Some(real)) => match self.checkout.repo.read(real) {
+                Err(_) if self.stat().is_none_or(|stat| stat.kind != Kind::File) => Ok(None),
+                read => read.map(Some),
+            },
+        };
+        self.content.get_or_init(read).as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    /// The text with LF line ends; empty for a missing file.
+    pub fn text(&self) -> Result<&str, Error> {
+        let bytes = self.bytes()?.map_or(&[][..], |bytes| bytes);
+        Ok(self.text.get_or_init(|| text::decode(bytes).replace("\r\n", "\n")))
+    }
+
+    pub fn data(&self) -> Result<&Result<Value, Flaw>, Error> {
+        let text = self.text()?;
+        Ok(self.data.get_or_init(|| self.format.parse(text)))
+    }
+
+    pub fn markdown(&self) -> Result<&Markdown, Error> {
+        let text = self.text()?;
+        Ok(self.markdown.get_or_init(|| Markdown::parse(text)))
+    }
+
+    /// The text in which patterns are sought: for Markdown, without fenced code.
+    pub fn searchable(&self) -> Result<&str, Error> {
+        if self.format == Format::Markdown { Ok(&self.markdown()?.prose) } else { self.text() }
+    }
+
+    fn age(&self) -> chrono::Duration {
+        self.stat()
+            .and_then(|stat| stat.age(nanos(self.checkout.repo.now())))
+            .and_then(|age| chrono::Duration::from_std(age).ok())
+            .unwrap_or(NEVER)
+    }
+
+    fn content_field(&self, name: &str) -> Result<Datum, Error> {
+        let lenient = |format: Format| {
+            Ok(value::from_json(format.parse(self.text()?).unwrap_or_else(|_| json!({}))))
+        };
+        Ok(match name {
+            "size" => value::from_json(self.bytes()?.map_or(0, |bytes| bytes.len()).into()),
+            "blob" => {
+                value::text(self.bytes()?.map(|bytes| git::blob_id(bytes)).unwrap_or_default())
+            }
+            "text" => value::text(self.text()?),
+            "lines" => value::texts(self.text()?.lines()),
+            "parsed" => value::truth(self.exists() && self.data()?.is_ok()),
+            "data" => match self.data()? {
+                Ok(data) => value::from_json(data.clone()),
+                Err(_) if !self.exists() => {
+                    return Err(Error::Request(format!("{} does not exist", self.label())));
+                }
+                Err(flaw) => {
+                    return Err(Error::Request(format!(
+                        "{} does not parse: {}",
+                        self.label(),
+                        flaw.cause
+                    )));
+                }
+            },
+            "front" => return lenient(Format::Markdown),
+            "flat_front" => return lenient(Format::FlatFrontmatter),
+            _ => markdown_field(self.markdown()?, name),
+        })
+    }
+}
+
+fn markdown_field(markdown: &Markdown, name: &str) -> Datum {
+    let sections = markdown.sections.iter();
+    match name {
+        "fields" => value::from_json(fields::keyed(&markdown.prose).into()),
+        "headings" => {
+            value::texts(sections.map(|s| format!("{} {}", "#".repeat(s.level), s.title)))
+        }
+        "sections" => {
+            value::list(sections.map(|section| value::from_json(markdown.describe(Some(section)))))
+        }
+        "tables" => value::from_json(json!(markdown.tables)),
+        "links" => value::texts(&markdown.links),
+        "items" => value::texts(&markdown.items),
+        _ => value::text(&markdown.prose),
+    }
+}
+
+impl Object for File {
+    fn shape(&self) -> &'static Shape {
+        &FILE
+    }
+
+    fn field(&self, name: &str) -> Computed {
+        let part = |part: Option<&std::ffi::OsStr>| {
+            value::text(part.unwrap_or_default().to_string_lossy())
+        };
+        let is_dir = || self.stat().is_some_and(|stat| stat.kind == Kind::Dir);
+        Ok(match name {
+            "path" => value::text(self.label()),
+            "name" => part(self.path.file_name()),
+            "stem" => part(self.path.file_stem()),
+            "dir" => value::text(self.checkout.relative(self.path.parent().unwrap_or(&self.path))),
+            "exists" => value::truth(self.exists()),
+            "is_dir" => value::truth(is_dir()),
+            "outside" => value::truth(self.real().is_none()),
+            "ignored" => value::truth(Ignored::new(self.checkout.top()).covers(
+                &*self.checkout.repo,
+                &self.path,
+                is_dir(),
+            )),
+            "age" => value::plain(cel::Value::Duration(self.age()))?,
+            _ => self.content_field(name).map_err(|error| error.to_string())?,
+        })
+    }
+
+    fn label(&self) -> String {
+        self.checkout.relative(&self.path)
+    }
+}

@@ -1,0 +1,288 @@
+//! Conditions and message templates, in CEL.
+//!
+//! Nothing of the interpreter is set up until an expression is really evaluated, and no variable
+//! is worked out until an expression reads it.
+
+pub mod check;
+pub mod facts;
+pub mod file;
+mod functions;
+pub mod program;
+pub mod value;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+
+use cel::common::types::CelBool;
+use cel::common::value::{CowVal, Val};
+use cel::context::VariableResolver;
+use cel::{Context, Env, ExecutionError, FunctionContext, RuntimeOptions, extensions};
+use chrono::{DateTime, Local, Utc};
+
+use facts::{EventFacts, Git};
+use file::Checkout;
+use functions::{Arguments, FUNCTIONS, METERED, STAND_INS};
+use program::Piece;
+use value::{Computed, Datum, Record};
+
+/// The loop steps that one expression may take.
+const MAX_ITERATIONS: u64 = 1_000_000;
+
+/// A policy file's `[let]` table.
+pub type Lets = BTreeMap<String, String>;
+
+type Variable = LazyLock<Computed, Box<dyn FnOnce() -> Computed + Send>>;
+type Builtin = Box<
+    dyn for<'a, 'b> Fn(&mut FunctionContext<'a, 'b>) -> Result<CowVal<'a, 'b>, ExecutionError>
+        + Send
+        + Sync,
+>;
+
+/// The variables that an expression sees: its own, then those of the scopes around it.
+pub struct Scope {
+    outer: Option<Arc<Scope>>,
+    variables: Vec<(&'static str, Variable)>,
+    lets: Arc<Lets>,
+    /// Each `let` is kept in the outermost scope that has everything it reads.
+    let_values: OnceLock<Vec<OnceLock<Computed>>>,
+    active: OnceLock<Computed<bool>>,
+}
+
+impl Scope {
+    /// What every rule of one policy file sees.
+    pub fn root(lets: Arc<Lets>, checkout: &Checkout, event: Arc<EventFacts>) -> Self {
+        let now = DateTime::<Utc>::from(checkout.repo.now());
+        let about = |make: fn(Checkout) -> Datum| {
+            let checkout = checkout.clone();
+            move || Ok(make(checkout))
+        };
+        Self {
+            outer: None,
+            variables: Vec::with_capacity(7),
+            lets,
+            let_values: OnceLock::new(),
+            active: OnceLock::new(),
+        }
+        .with("checkout", about(Record::datum))
+        .with("main_checkout", about(|checkout| Record::datum(checkout.main())))
+        .with("root", about(|checkout| value::text(checkout.root.to_string_lossy())))
+        .with("git", about(|checkout| Record::datum(Git { checkout, head: None })))
+        .with("event", move || Ok(value::from_json(serde_json::json!(*event))))
+        .with("now", move || value::plain(cel::Value::Timestamp(now.fixed_offset())))
+        .with("today", move || functions::midnight(now.with_timezone(&Local).date_naive()))
+    }
+
+    /// An empty scope inside this one.
+    pub fn inner(self: &Arc<Self>) -> Self {
+        Self {
+            outer: Some(self.clone()),
+            variables: Vec::new(),
+            lets: self.lets.clone(),
+            let_values: OnceLock::new(),
+            active: OnceLock::new(),
+        }
+    }
+
+    /// Adds a variable that is worked out when it is first read.
+    pub fn with(
+        mut self,
+        name: &'static str,
+        compute: impl FnOnce() -> Computed + Send + 'static,
+    ) -> Self {
+        self.variables.push((name, LazyLock::new(Box::new(compute))));
+        self
+    }
+
+    pub fn evaluate(&self, source: &str) -> Computed {
+        functions::reset_meter();
+        self.run(source)
+    }
+
+    pub fn holds(&self, source: &str) -> Computed<bool> {
+        let value = self.evaluate(source)?;
+        let truth = value.downcast_ref::<CelBool>().map(|truth| *truth.inner());
+        truth.ok_or_else(|| format!("it gives {}, not true or false", value.get_type().name()))
+    }
+
+    /// [`Scope::holds`] for a file's `when`, which each of its rules asks about.
+    pub fn holds_once(&self, source: &str) -> Computed<bool> {
+        self.active.get_or_init(|| self.holds(source)).clone()
+    }
+
+    /// Whether the expression reads this variable, by itself or through a `let`.
+    pub fn reads(&self, source: &str, variable: &str) -> bool {
+        check::free_variables(source, &self.lets).contains(variable)
+    }
+
+    pub fn items(&self, source: &str) -> Computed<Vec<Datum>> {
+        let not_a_list = |value: Datum| format!("it gives {}, not a list", value.get_type().name());
+        Vec::try_from(self.evaluate(source)?).map_err(not_a_list)
+    }
+
+    /// Fills in a template. `clean` is applied to what each expression gives.
+    pub fn render(&self, template: &str, clean: fn(&str) -> String) -> Computed<String> {
+        let render = |piece| match piece {
+            Piece::Text(text) => Ok(text.to_owned()),
+            Piece::Expression(source) => Ok(clean(&value::show(self.evaluate(source)?.as_ref()))),
+        };
+        program::pieces(template)?.into_iter().map(render).collect()
+    }
+
+    fn run(&self, source: &str) -> Computed {
+        let program = program::parse(source)?;
+        let resolver = Resolver { scope: self, failure: Mutex::default() };
+        let mut context = interpreter()?.new_inner_scope();
+        context.set_variable_resolver(&resolver);
+        match cel::Value::resolve_val(&program.metered, &context) {
+            Ok(result) => value::detach(result.as_ref()),
+            Err(ExecutionError::FunctionError { message, .. }) => Err(message),
+            Err(error) => {
+                let failure =
+                    resolver.failure.lock().unwrap_or_else(PoisonError::into_inner).take();
+                Err(failure.unwrap_or_else(|| error.to_string()))
+            }
+        }
+    }
+
+    fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |scope| scope.outer.as_deref())
+    }
+
+    fn lookup(&self, name: &str) -> Option<&Computed> {
+        let mut variables = self.chain().flat_map(|scope| &scope.variables);
+        if let Some((_, variable)) = variables.find(|(known, _)| *known == name) {
+            return Some(variable);
+        }
+        let source = self.lets.get(name)?;
+        let at = self.lets.keys().position(|known| known == name)?;
+        if let Some(known) = self.let_values.get().and_then(|values| values.get(at)?.get()) {
+            return Some(known);
+        }
+        let reads = check::free_variables(source, &self.lets);
+        let is_home = |scope: &&Self| {
+            scope.outer.is_none() || scope.variables.iter().any(|(name, _)| reads.contains(*name))
+        };
+        let home = self.chain().find(is_home)?;
+        let values =
+            home.let_values.get_or_init(|| self.lets.keys().map(|_| OnceLock::new()).collect());
+        Some(values.get(at)?.get_or_init(|| home.run(source)))
+    }
+}
+
+/// The library takes a variable that fails for one that is missing, so the cause is kept here.
+struct Resolver<'a> {
+    scope: &'a Scope,
+    failure: Mutex<Option<String>>,
+}
+
+impl VariableResolver for Resolver<'_> {
+    fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
+        match self.scope.lookup(name)? {
+            Ok(value) => Some(CowVal::Borrowed(value.as_ref())),
+            Err(cause) => {
+                *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(cause.clone());
+                None
+            }
+        }
+    }
+}
+
+fn interpreter() -> Computed<&'static Context<'static, 'static>> {
+    static INTERPRETER: LazyLock<Computed<Context>> =
+        LazyLock::new(|| build().map_err(|error| error.to_string()));
+    INTERPRETER.as_ref().map_err(Clone::clone)
+}
+
+fn build() -> Result<Context<'static, 'static>, cel::DeclarationError> {
+    let mut env = Env::stdlib();
+    env.add_extension(extensions::strings)?;
+    env.add_extension(extensions::lists)?;
+    env.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
+    let mut context = Context::with_env(Arc::new(env));
+    for function in FUNCTIONS.iter().chain(STAND_INS) {
+        let builtin: Builtin = Box::new(move |call| invoke(function, call));
+        context.add_function(function.name, builtin)?;
+    }
+    context.add_function(METERED, Box::new(metered) as Builtin)?;
+    Ok(context)
+}
+
+fn invoke<'a, 'b>(
+    function: &functions::Function,
+    call: &mut FunctionContext<'a, 'b>,
+) -> Result<CowVal<'a, 'b>, ExecutionError> {
+    let given: Vec<&dyn Val> = call.this.iter().chain(&call.args).map(CowVal::as_ref).collect();
+    let own = call.ptx.get_variable("checkout");
+    let named = given.split_first().and_then(|(first, rest)| Some((Record::cast(*first)?, rest)));
+    let chosen = named.or_else(|| Some((Record::cast(own.as_deref()?)?, &given[..])));
+    let (checkout, values) = chosen.ok_or_else(|| call.error("there is no checkout"))?;
+    match (function.call)(&Arguments { checkout, values }) {
+        Ok(result) => Ok(CowVal::Owned(result)),
+        Err(cause) => {
+            Err(call.error(format!("{}(): {cause}", function.name.trim_start_matches('@'))))
+        }
+    }
+}
+
+fn metered<'a, 'b>(call: &mut FunctionContext<'a, 'b>) -> Result<CowVal<'a, 'b>, ExecutionError> {
+    let built = call.args.pop().ok_or(ExecutionError::MissingArgumentOrTarget)?;
+    functions::meter(value::weight(built.as_ref())).map_err(|cause| call.error(cause))?;
+    Ok(built)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::repo::Memory;
+
+    fn show(source: &str) -> Computed<String> {
+        let mut repo = Memory::new();
+        repo.commit("runs/a/run.json", r#"{"task": "A", "tries": [{"log": "x"}]}"#);
+        repo.write("runs/_b/run.json", "{");
+        repo.write("../secret", "outside");
+        repo.link("way-out", "../secret");
+        let lets =
+            [("runs", "files('runs/*/run.json')"), ("broken", "file('runs/_b/run.json').data")];
+        let lets = lets.map(|(name, source)| (name.to_owned(), source.to_owned()));
+        let checkout = Checkout::new(Arc::new(repo), Path::new(Memory::ROOT));
+        let scope = Scope::root(Arc::new(lets.into()), &checkout, Arc::default());
+        scope.evaluate(source).map(|result| value::show(result.as_ref()))
+    }
+
+    #[test]
+    fn files_are_data() {
+        assert_eq!(show("runs.filter(f, f.parsed).map(f, f.data.task)").unwrap(), "A");
+        assert_eq!(show("runs.map(f, f.get('tries.0.log', 'none'))").unwrap(), "none, x");
+        assert_eq!(show("revision('HEAD').files('**/*.json')").unwrap(), "runs/a/run.json");
+        assert_eq!(
+            show("git.branch + ' ' + string(now - date('2027-01-15') == duration('12h'))").unwrap(),
+            "work true"
+        );
+    }
+
+    #[test]
+    fn nothing_outside_the_checkout_is_read() {
+        let source = "['../secret', '/secret', 'way-out', '.git/HEAD'].map(p, file(p).text).join()";
+        assert_eq!(show(source).unwrap(), "");
+    }
+
+    #[test]
+    fn a_failing_let_names_its_cause() {
+        assert!(show("broken.task").unwrap_err().starts_with("runs/_b/run.json does not parse"));
+        assert_eq!(show("false && broken.task").unwrap(), "false");
+    }
+
+    #[test]
+    fn runaway_expressions_are_stopped() {
+        for step in [".map(s, s + s)", ".map(s, [s, s])", ".map(s, s.replace('a', s))"] {
+            assert!(
+                show(&format!("['aaaaaaaa']{}", step.repeat(40))).unwrap_err().contains("MiB"),
+                "{step}"
+            );
+        }
+        let loops = "lists.range(2000).all(a, lists.range(2000).all(b, true))";
+        assert!(show(loops).is_err());
+    }
+}

@@ -1,0 +1,183 @@
+//! The rules that speak at a moment and guard no file: notices, triage and the opening lines.
+
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use super::guards::Guards;
+use crate::condition::facts::EventFacts;
+use crate::effects::{self, Change, Content, Operation};
+use crate::policy::file::{Kind, Occasion};
+use crate::policy::{Bound, Key, Policies, purpose};
+use crate::rules::{Judge, Ruling, summary};
+use crate::triage::Log;
+use crate::{Action, Call, Finding, Gate, Outcome, Result, Verdict, text};
+
+/// The opening lines name this many rules.
+const OPENING_RULES: usize = 12;
+/// The id under which the opening lines are given.
+pub const OPENING: &str = "overview";
+
+pub fn judge(policies: &Policies, facts: EventFacts) -> Judge<'static> {
+    Judge::new(Gate::After, facts, policies.repo.clone(), policies.project().root.clone())
+}
+
+/// What the rules say at the start, at a prompt or at a stop.
+pub fn at(policies: &Policies, facts: EventFacts, occasion: Occasion) -> Result<Vec<Ruling>> {
+    let rules =
+        Policies::rules_by(&policies.native_layers(&policies.cwd)?, [Key::Occasion(occasion)])?;
+    // A subagent's stop ends a part of the turn, so only a rule that names agents speaks there.
+    let is_meant = |rule: &&Bound| {
+        !(facts.subagent && occasion == Occasion::Stop) || rule.spec.common.agents.is_some()
+    };
+    let judge = judge(policies, facts.clone());
+    Ok(rules.iter().filter(is_meant).flat_map(|rule| judge.occasion(rule, None)).collect())
+}
+
+/// What the rules say once a call has ended. `changed` are the files that a command changed.
+pub fn after_call(
+    guards: &Guards,
+    facts: EventFacts,
+    call: &Call,
+    outcome: &Outcome,
+    changed: Vec<PathBuf>,
+) -> Result<Vec<Ruling>> {
+    let (policies, judge) = (guards.policies, judge(guards.policies, facts));
+    let mut changes =
+        if outcome.failed == Some(true) { Vec::new() } else { edited(guards, &call.action)? };
+    changes.extend(
+        changed
+            .into_iter()
+            .map(|path| (Change::new(path, Operation::Change, Content::Same), String::new())),
+    );
+    changes.sort_by(|a, b| a.0.path.cmp(&b.0.path));
+    changes.dedup_by(|later, earlier| later.0.path == earlier.0.path);
+    let mut rules: Vec<Bound> = Vec::new();
+    for (change, _) in &changes {
+        let near = policies.rules_near(&change.path, false, purpose::NOTICE)?;
+        rules.extend(
+            near.into_iter()
+                .filter(|rule| {
+                    rules.iter().all(|known| known.id != rule.id || known.root != rule.root)
+                })
+                .collect::<Vec<_>>(),
+        );
+    }
+    let mut rulings: Vec<_> =
+        rules.iter().flat_map(|rule| judge.occasion(rule, Some(&changes))).collect();
+    if is_failure(guards, &call.action, outcome) {
+        let log =
+            Log { name: "the output".into(), text: Box::new(Cursor::new(outcome.output.clone())) };
+        rulings.extend(judge.triage(&triage_rules(policies)?, log)?);
+    }
+    Ok(rulings)
+}
+
+/// Where a host gives no exit code, any command may have failed, except one that only shows files.
+fn is_failure(guards: &Guards, action: &Action, outcome: &Outcome) -> bool {
+    let policies = guards.policies;
+    let may_fail = || {
+        effects::predict(action, &policies.cwd, &*policies.repo, guards)
+            .is_ok_and(|p| p.may_write() || p.changes.is_empty())
+    };
+    let has_rules = || triage_rules_exist(policies);
+    matches!(action, Action::Shell { .. } | Action::Unknown { .. })
+        && !outcome.output.is_empty()
+        && outcome.failed.unwrap_or_else(|| has_rules() && may_fail())
+}
+
+fn triage_rules_exist(policies: &Policies) -> bool {
+    policies
+        .layers_in(&policies.cwd)
+        .is_ok_and(|layers| layers.iter().any(|mounted| mounted.layer.has_key(Key::Triage)))
+}
+
+/// The nearest layer's patterns come first.
+pub fn triage_rules(policies: &Policies) -> Result<Vec<Bound>> {
+    let mut layers = policies.native_layers(&policies.cwd)?;
+    layers.reverse();
+    Policies::rules_by(&layers, [Key::Triage])
+}
+
+/// The files that an edit tool wrote, each with the text that it put there.
+fn edited(guards: &Guards, action: &Action) -> Result<Vec<(Change, String)>> {
+    let written = match action {
+        Action::Write { path, content } => vec![(path.clone(), content.clone())],
+        Action::Edit { path, replacements } => vec![(
+            path.clone(),
+            replacements.iter().map(|one| one.new.as_str()).collect::<Vec<_>>().join("\n"),
+        )],
+        Action::Rewrite { path } | Action::Delete { path } => vec![(path.clone(), String::new())],
+        Action::Patch { text } => patched(text),
+        _ => Vec::new(),
+    };
+    let change = |(path, added): (PathBuf, String)| {
+        let path = crate::repo::resolve(&*guards.policies.repo, &guards.policies.cwd.join(path))?;
+        Ok((Change::new(path, Operation::Change, Content::Same), added))
+    };
+    written.into_iter().map(change).collect()
+}
+
+/// A patch that has been applied cannot be applied again, so only its names and new lines are read.
+fn patched(patch: &str) -> Vec<(PathBuf, String)> {
+    let mut files: Vec<(PathBuf, String)> = Vec::new();
+    for line in patch.lines() {
+        match (
+            line.strip_prefix("*** ").and_then(|header| header.split_once(": ")),
+            files.last_mut(),
+        ) {
+            (Some(("Move to", path)), Some(file)) => file.0 = path.trim().into(),
+            (Some((_, path)), _) => files.push((path.trim().into(), String::new())),
+            (None, Some((_, added))) => {
+                added.extend(line.strip_prefix('+').into_iter().flat_map(|line| [line, "\n"]))
+            }
+            (None, None) => {}
+        }
+    }
+    files
+}
+
+/// A few lines on what is guarded, so that the model rarely meets a refusal at all.
+pub fn opening(policies: &Policies, facts: EventFacts) -> Result<Option<Finding>> {
+    let judge = judge(policies, EventFacts { name: "before", ..facts });
+    let mut rules = Vec::new();
+    for mounted in policies.native_layers(&policies.cwd)?.iter().rev() {
+        rules.extend(mounted.bind(mounted.layer.all_rules()?));
+    }
+    let is_plain = |rule: &Bound| {
+        rule.spec.common.when.is_none() && !matches!(rule.spec.kind, Kind::Document(_))
+    };
+    rules.retain(|rule| {
+        rule.spec.verdict().stops()
+            && rule.holds_at(Gate::Before)
+            && judge.binds(rule)
+            && judge.is_active(rule) != Ok(false)
+    });
+    let line = |rule: &Bound| {
+        let instead = rule.spec.common.instead.as_deref().filter(|text| !text.contains("{{"));
+        let place = Some(judge.show(&rule.root))
+            .filter(|place| !place.is_empty())
+            .map(|place| format!(" (in {place})"))
+            .unwrap_or_default();
+        format!(
+            "- {}{place}. {}",
+            summary(&rule.spec),
+            text::excerpt(instead.unwrap_or_default().trim(), 160)
+        )
+        .trim_end()
+        .to_owned()
+    };
+    let mut lines: Vec<_> =
+        rules.iter().filter(|rule| is_plain(rule)).take(OPENING_RULES).map(line).collect();
+    if rules.len() > lines.len() {
+        lines.push(format!(
+            "- `policy rules` lists these and {} more; `policy explain 'COMMAND'` tries a command.",
+            rules.len() - lines.len()
+        ));
+    }
+    let reason =
+        "this repository has rules, which hold for shell commands and scripts as well as edits:";
+    Ok((!rules.is_empty()).then(|| Finding {
+        message: Some(lines.join("\n")),
+        ..Finding::new(OPENING, Verdict::Remind, reason)
+    }))
+}

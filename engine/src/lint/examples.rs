@@ -1,0 +1,179 @@
+//! Running rules' tests through the hook's own evaluator, in a repository in memory.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::effects::{self, Operation};
+use crate::gates::guards::Guards;
+use crate::gates::hook::Hook;
+use crate::policy::example::Example;
+use crate::policy::file::Kind;
+use crate::policy::load::Loaded;
+use crate::policy::source::Place;
+use crate::policy::{Bound, Code, Diagnostic, Layer, Policies, purpose, rule};
+use crate::repo::{Memory, Repo};
+use crate::{Action, Decision, Moment, Result, text};
+
+/// Runs every test of the layer's own files, and says how many there were.
+pub fn run(loaded: &Loaded, layer: &Rc<Layer>, found: &mut Vec<Diagnostic>) -> usize {
+    let flawed: Vec<_> =
+        found.iter().map(|diagnostic| (diagnostic.source.clone(), diagnostic.span.start)).collect();
+    let mut tests: Vec<(&Example, Option<&str>, Place)> = Vec::new();
+    for (at, written) in loaded.rules.iter().enumerate() {
+        // A rule that is itself invalid would only fail its tests for that.
+        let (start, next) =
+            (written.at(""), loaded.rules.get(at + 1).filter(|next| next.file == written.file));
+        let extent = || start.offset()..next.map_or(usize::MAX, |next| next.at("").offset());
+        if !flawed
+            .iter()
+            .any(|(source, offset)| Arc::ptr_eq(source, &start.source) && extent().contains(offset))
+        {
+            let own = written.spec.iter().flat_map(|spec| spec.common.tests.iter().enumerate());
+            tests.extend(own.map(|(at, example)| {
+                (example, Some(&*written.id), written.at(&format!("/tests/{at}")))
+            }));
+        }
+    }
+    for file in loaded.files.iter().filter(|_| flawed.is_empty()) {
+        tests.extend(file.tests.iter().enumerate().map(|(at, example)| {
+            (example, example.rule.as_deref(), file.top.key("tests").key(at))
+        }));
+    }
+    for (example, rule, place) in &tests {
+        if let Some(unknown) = example
+            .rule
+            .as_deref()
+            .filter(|id| loaded.rules.iter().all(|written| written.id != *id))
+        {
+            let known = loaded.rules.iter().map(|written| written.id.as_str());
+            found.push(
+                place
+                    .key("rule")
+                    .problem(Code::InvalidTest, format!("unknown rule `{unknown}`"))
+                    .suggest(unknown, known),
+            );
+            continue;
+        }
+        let answer = judge(layer, example).map(|mut decision| {
+            decision.findings.retain(|finding| {
+                rule.map_or(finding.rule != crate::gates::before::FAILURE, |rule| {
+                    finding.rule == rule
+                })
+            });
+            decision
+        });
+        let (failure, said) = match answer {
+            Ok(decision) => (
+                example.failure(&decision),
+                decision.findings.first().map(|first| format!("{}: {}", first.rule, first.reason)),
+            ),
+            Err(error) => (Some(format!("it could not be judged: {error}")), None),
+        };
+        if let Some(failure) = failure {
+            let name = example.name.as_ref().map(|name| format!(" `{name}`")).unwrap_or_default();
+            let help = said.map_or_else(
+                || {
+                    "mend the rule or the test; `files` gives the test the files that it needs"
+                        .into()
+                },
+                |said| format!("the answer was {}", text::excerpt(&said, 400)),
+            );
+            found.push(
+                place
+                    .problem(Code::FailingTest, format!("the test{name} fails: {failure}"))
+                    .help(help),
+            );
+        }
+    }
+    tests.len()
+}
+
+fn policies(layer: &Rc<Layer>, repo: Memory) -> Policies {
+    Policies::new(Arc::new(repo), Path::new(Memory::ROOT)).substituting(Some(layer.clone()))
+}
+
+/// The layer's answer to one example.
+pub fn judge(layer: &Rc<Layer>, example: &Example) -> Result<Decision> {
+    let event = example
+        .to_event(Path::new(Memory::ROOT))
+        .map_err(|cause| crate::Error::Request(cause.into()))?;
+    let mut repo = Memory::new();
+    layer.site.home.iter().for_each(|home| repo.set_env(crate::platform::HOME_VARIABLE, home));
+    example.committed.iter().for_each(|(path, content)| repo.commit(path, &**content));
+    example.staged.iter().for_each(|(path, content)| drop(repo.stage(path, &**content)));
+    example.files.iter().for_each(|(path, content)| drop(repo.write(path, &**content)));
+    example.branch.iter().for_each(|branch| repo.switch(branch));
+    example.env.iter().for_each(|name| repo.set_env(name, "1"));
+    match &event.moment {
+        Moment::Before(call)
+            if example.files.is_empty()
+                && example.staged.is_empty()
+                && example.committed.is_empty() =>
+        {
+            assume_named_files(layer, example, &call.action, &mut repo)?;
+        }
+        Moment::After(..) => example
+            .written(|path| {
+                repo.read(&Path::new(Memory::ROOT).join(path))
+                    .map(|bytes| text::decode(&bytes).into_owned())
+                    .unwrap_or_default()
+            })
+            .into_iter()
+            .for_each(|(path, content)| drop(repo.write(path, content))),
+        _ => {}
+    }
+    example.ages.iter().for_each(|(path, age)| {
+        repo.set_age(path, humantime::parse_duration(age).unwrap_or_default())
+    });
+    Hook::new(&Guards::new(&policies(layer, repo), None, false), &event).answer()
+}
+
+/// A test without files speaks of guarded ones as if they were there, so they are put there.
+fn assume_named_files(
+    layer: &Rc<Layer>,
+    example: &Example,
+    action: &Action,
+    repo: &mut Memory,
+) -> Result<()> {
+    let root = Path::new(Memory::ROOT);
+    if let Some(path) = &example.edit {
+        repo.write(path, &*example.old);
+        return Ok(());
+    }
+    let empty = policies(layer, repo.clone());
+    let prediction =
+        effects::predict(action, root, &*empty.repo, &Guards::new(&empty, None, false))?;
+    let operands = prediction
+        .commands
+        .iter()
+        .flat_map(|command| command.operands.iter().map(|word| command.dir.join(word)));
+    let mut named: Vec<_> = prediction
+        .changes
+        .iter()
+        .map(|change| change.path.clone())
+        .chain(operands)
+        .map(|path| crate::repo::normalize(&path))
+        .collect();
+    let wants_it_there = |rule: &Bound| match &rule.spec.kind {
+        Kind::ProtectedPath(_) => {
+            rule::operations(&rule.spec, &rule.settings) != [Operation::Create]
+        }
+        kind => matches!(kind, Kind::AppendOnly(_)),
+    };
+    // A directory that is named stands for the guarded files that the patterns put in it.
+    let samples = |dir: &std::path::PathBuf| {
+        layer.sample_below(dir.strip_prefix(root).ok()?.to_str()?).map(|sample| root.join(sample))
+    };
+    named.splice(..0, named.iter().filter_map(samples).collect::<Vec<_>>());
+    for path in named {
+        let rules = empty.rules_near(&path, false, purpose::READ | purpose::WRITE)?;
+        let is_guarded = rules
+            .iter()
+            .any(|rule| wants_it_there(rule) && rule.paths.contains(&rule.subject(&path, false)));
+        if is_guarded && repo.stat(&path).is_none() {
+            repo.write(path, "the first line\nthe second line\n");
+        }
+    }
+    Ok(())
+}

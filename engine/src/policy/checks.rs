@@ -1,0 +1,489 @@
+//! Mistakes that the schema cannot see. Each of them makes a policy invalid.
+
+use std::collections::HashMap;
+use std::path::{Component, Path};
+
+use serde_json::{Map, Value};
+
+use super::diagnostic::{Code, Diagnostic};
+use super::example::Example;
+use super::file::{
+    Document, Kind, Limit, MarkerFreshness, Occasion, Paths, RuleSpec, SchemaSource, Triage,
+};
+use super::load::{Loaded, LoadedFile, Written};
+use super::source::Place;
+use crate::Gate;
+use crate::condition::Lets;
+use crate::condition::check::{self, Checker, MistakeKind, Needs};
+use crate::condition::program::{self, Piece};
+use crate::condition::value::Ty;
+use crate::effects::CommandPattern;
+use crate::glob::{self, Anchors, GlobError, Globs};
+use crate::pattern::Pattern;
+
+/// The mistakes in a layer. Only the rules that are `unchecked` are looked into.
+pub fn check(
+    loaded: &Loaded,
+    unchecked: &dyn Fn(&Written) -> bool,
+    anchors: Anchors,
+) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    let mut first_use: HashMap<&str, &Written> = HashMap::new();
+    for rule in loaded.rules.iter().filter(|rule| !rule.id.is_empty()) {
+        if let Some(first) = first_use.insert(&rule.id, rule) {
+            let first = first.at("/id").problem(Code::DuplicateId, "");
+            let (file, line) = (
+                first.source.path.file_name().unwrap_or_default(),
+                first.position(first.span.start).0,
+            );
+            let duplicate = rule
+                .at("/id")
+                .problem(Code::DuplicateId, format!("the id `{}` is used twice", rule.id));
+            found.push(
+                duplicate
+                    .help(format!("rename one; the other is in {}, line {line}", file.display())),
+            );
+        }
+    }
+    for file in loaded.files.iter().filter(|file| !file.built_in) {
+        Checks {
+            locate: &|pointer| file.top.at(pointer),
+            lets: &file.settings.lets,
+            anchors,
+            item: Ty::Any,
+            found: &mut found,
+        }
+        .file(file);
+    }
+    for rule in loaded.rules.iter().filter(|rule| unchecked(rule)) {
+        let Some(file) = loaded.files.get(rule.file) else { continue };
+        let anchors =
+            Anchors { home: anchors.home.or(file.built_in.then_some("/home")), ..anchors };
+        let mut checks = Checks {
+            locate: &|pointer| rule.at(pointer),
+            lets: &file.settings.lets,
+            anchors,
+            item: Ty::Any,
+            found: &mut found,
+        };
+        checks.plain_keys(&rule.keys);
+        rule.spec.iter().for_each(|spec| checks.rule(spec));
+    }
+    found
+}
+
+struct Checks<'a> {
+    locate: &'a dyn Fn(&str) -> Place,
+    lets: &'a Lets,
+    anchors: Anchors<'a>,
+    item: Ty,
+    found: &'a mut Vec<Diagnostic>,
+}
+
+impl Checks<'_> {
+    fn report(
+        &mut self,
+        pointer: &str,
+        code: Code,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        self.found.push((self.locate)(pointer).problem(code, message).help(help));
+    }
+
+    fn file(&mut self, file: &LoadedFile) {
+        let everything = check::variables().map(|(.., needs)| needs);
+        for (name, source) in self.lets {
+            let pointer = format!("/let/{name}");
+            let is_identifier = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !name.starts_with(char::is_numeric);
+            if !is_identifier || check::variables().iter().any(|(known, ..)| known == name) {
+                self.report(
+                    &pointer,
+                    Code::InvalidValue,
+                    format!("`{name}` cannot name an expression"),
+                    "use letters, digits and `_`, and no built-in variable's name",
+                );
+            }
+            self.expression(&pointer, source, &everything);
+        }
+        file.settings
+            .when
+            .iter()
+            .for_each(|when| _ = self.expression("/when", when, &[Needs::Agent]));
+        if let Some(log) = &file.settings.log {
+            self.own_file("/log/path", &log.path);
+            self.template("/log/format", &log.format, &[Needs::Agent, Needs::Log]);
+        }
+        self.examples(&file.tests);
+    }
+
+    /// Keys that can be judged alone, so that they are reported even for a rule with other faults.
+    fn plain_keys(&mut self, keys: &Map<String, Value>) {
+        let get = |pointer: &str| {
+            let (first, rest) = pointer
+                .trim_start_matches('/')
+                .split_once('/')
+                .map_or((pointer.trim_start_matches('/'), None), |(a, b)| (a, Some(b)));
+            rest.map_or(keys.get(first), |rest| keys.get(first)?.get(rest))
+        };
+        let texts = |pointer: &'static str| {
+            let items = get(pointer).and_then(Value::as_array).into_iter().flatten().enumerate();
+            items.filter_map(move |(at, item)| Some((format!("{pointer}/{at}"), item.as_str()?)))
+        };
+        for (pointer, written) in
+            ["/paths", "/exclude", "/covers/files", "/covers/exclude"].into_iter().flat_map(texts)
+        {
+            self.glob(&pointer, written);
+        }
+        for (pointer, written) in ["/commands", "/writers"].into_iter().flat_map(texts) {
+            if let Err(cause) = CommandPattern::parse(written) {
+                self.report(
+                    &pointer,
+                    Code::BadCommand,
+                    format!("bad command: {cause}"),
+                    "write one command, as in \"git push --force\"",
+                );
+            }
+        }
+        for pointer in [
+            "/items",
+            "/pattern",
+            "/name",
+            "/line_pattern",
+            "/unique",
+            "/sections/title",
+            "/covers/added_lines",
+        ] {
+            let takes_templates = matches!(pointer, "/pattern" | "/covers/added_lines");
+            let source = get(pointer)
+                .and_then(Value::as_str)
+                .filter(|source| !(takes_templates && program::is_template(source)));
+            if let Some(flaw) = source.and_then(|source| Pattern::get(source).flaw()) {
+                self.report(
+                    pointer,
+                    Code::BadRegex,
+                    format!("bad regular expression: {flaw}"),
+                    "put a backslash before each of ( ) [ ] { } * + ? that stands for itself",
+                );
+            }
+        }
+        get("/max_age")
+            .and_then(Value::as_str)
+            .into_iter()
+            .for_each(|age| self.duration("/max_age", age));
+        get("/marker")
+            .and_then(Value::as_str)
+            .into_iter()
+            .for_each(|marker| self.own_file("/marker", marker));
+    }
+
+    fn glob(&mut self, pointer: &str, written: &str) {
+        let separates = |rest: &str| {
+            rest.starts_with(|c: char| c.is_alphanumeric() || c == '.')
+                || rest.starts_with("**")
+                || rest.starts_with("*.")
+        };
+        match glob::normalize(glob::split_negation(written).1, self.anchors) {
+            Ok(_) if written.split('\\').skip(1).any(separates) => {
+                self.report(
+                    pointer,
+                    Code::BadGlob,
+                    "a backslash does not separate directories",
+                    format!("write \"{}\"", written.replace('\\', "/")),
+                );
+            }
+            Ok(_) => {}
+            Err(GlobError::Invalid(cause)) => self.report(
+                pointer,
+                Code::BadGlob,
+                format!("bad glob: {cause}"),
+                "put a backslash before each of [ ] { } that stands for itself",
+            ),
+            Err(GlobError::LeavesRoot) => {
+                let help = "paths start at the directory that holds `.policy`; `~/` works in the user's and the machine's layers";
+                self.report(
+                    pointer,
+                    Code::PathLeavesRoot,
+                    format!("`{written}` leaves the project's root"),
+                    help,
+                );
+            }
+        }
+    }
+
+    /// A file that we write on the policy's behalf.
+    fn own_file(&mut self, pointer: &str, path: &str) {
+        let plain = |part: Component| match part {
+            Component::Normal(name) => {
+                name != "~"
+                    && !name.eq_ignore_ascii_case(".git")
+                    && !name.eq_ignore_ascii_case(".policy")
+            }
+            other => other == Component::CurDir,
+        };
+        if Path::new(path).file_name().is_none() || !Path::new(path).components().all(plain) {
+            self.report(
+                pointer,
+                Code::PathLeavesRoot,
+                format!("`{path}` is no file inside the project's root"),
+                "give a relative path without `..`, outside `.git` and `.policy`",
+            );
+        }
+    }
+
+    fn duration(&mut self, pointer: &str, text: &str) {
+        let problem = match humantime::parse_duration(text) {
+            // To the library a capital M is a month, which nobody who writes 30M means.
+            Ok(_) if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") => {
+                Some("`M` could be minutes or months".to_owned())
+            }
+            Ok(duration) => (duration.is_zero() && pointer == "/max_age")
+                .then(|| "nothing is ever that young".into()),
+            Err(error) => Some(error.to_string()),
+        };
+        problem.into_iter().for_each(|cause| {
+            self.report(
+                pointer,
+                Code::BadDuration,
+                format!("bad duration: {cause}"),
+                "write it like \"90s\", \"30m\", \"2h\" or \"7d\"",
+            )
+        });
+    }
+
+    fn examples(&mut self, examples: &[Example]) {
+        for (at, example) in examples.iter().enumerate() {
+            if let Err(cause) = example.to_event(Path::new("/")) {
+                self.report(
+                    &format!("/tests/{at}"),
+                    Code::InvalidTest,
+                    cause,
+                    "as in { run = \"rm TASKS.md\", expect = \"block\" }",
+                );
+            }
+            example.ages.values().for_each(|age| self.duration(&format!("/tests/{at}/ages"), age));
+        }
+    }
+
+    fn rule(&mut self, spec: &RuleSpec) {
+        let (common, kind) = (&spec.common, &spec.kind);
+        self.examples(&common.tests);
+        if let Some(gate) = spec.gates().iter().find(|gate| !kind.possible_gates().contains(gate)) {
+            self.report(
+                "/gates",
+                Code::NeverFires,
+                format!("a {} rule cannot be judged at the `{gate}` gate", kind.name()),
+                "remove `gates`",
+            );
+        }
+        kind.files().into_iter().for_each(|files| self.cancelled(files));
+        let mut needs = available(spec);
+        if let Some(each) = &common.each {
+            self.item = check::element(self.expression("/each", each, &needs));
+            needs.push(Needs::Each);
+        }
+        common.when.iter().for_each(|when| _ = self.expression("/when", when, &needs));
+        match kind {
+            Kind::MarkerFreshness(rule) => self.marker(rule, &mut needs),
+            Kind::Triage(rule) => self.triage(spec, rule, &mut needs),
+            Kind::Document(rule) => self.document(rule, &needs),
+            Kind::Notice(rule)
+                if !rule.files.paths.is_empty()
+                    && !rule.events.contains(&Occasion::AfterChange) =>
+            {
+                self.report(
+                    "/paths",
+                    Code::NeverFires,
+                    "`paths` has no effect without the event \"after-change\"",
+                    "add that event, or remove `paths`",
+                );
+            }
+            _ => {}
+        }
+        for (pointer, text) in
+            [("/message", &common.message), ("/instead", &common.instead), ("/tag", &common.tag)]
+        {
+            text.iter().for_each(|text| self.template(pointer, text, &needs));
+        }
+    }
+
+    fn cancelled(&mut self, files: &Paths) {
+        if files.exclude.is_empty()
+            && !files.paths.iter().any(|path| path.trim_start().starts_with('!'))
+        {
+            return;
+        }
+        let globs = Globs::new(&files.paths, &files.exclude, self.anchors);
+        let survives = |pattern: &str| {
+            globs.contains(&glob::sample(pattern))
+                || (pattern.contains(['[', '\\']) && !globs.excludes_pattern(pattern))
+        };
+        if !files.paths.is_empty() && !globs.included().any(survives) {
+            let pointer = if files.exclude.is_empty() { "/paths" } else { "/exclude" };
+            self.report(
+                pointer,
+                Code::CancelledByExclude,
+                "everything in `paths` is excluded, so the rule never fires",
+                "narrow the exclusion",
+            );
+        }
+    }
+
+    fn marker(&mut self, rule: &MarkerFreshness, needs: &mut Vec<Needs>) {
+        if rule.commands.is_empty() && rule.files.paths.is_empty() {
+            self.report(
+                "",
+                Code::MissingKey,
+                "nothing needs this marker",
+                "add `commands` or `paths`",
+            );
+        }
+        let Some(covers) = &rule.covers else { return };
+        if covers.added_lines.is_none() && covers.files.is_empty() {
+            self.report(
+                "/covers",
+                Code::MissingKey,
+                "`covers` names nothing",
+                "add `added_lines` or `files`",
+            );
+        }
+        covers
+            .added_lines
+            .iter()
+            .for_each(|source| self.template("/covers/added_lines", source, &[]));
+        covers
+            .when
+            .iter()
+            .for_each(|when| _ = self.expression("/covers/when", when, &[Needs::File]));
+        needs.push(Needs::Covers);
+    }
+
+    fn triage(&mut self, spec: &RuleSpec, rule: &Triage, needs: &mut Vec<Needs>) {
+        if spec.verdict().stops() {
+            self.report(
+                "/verdict",
+                Code::InvalidValue,
+                "a triage rule labels and never decides",
+                "use \"remind\" or \"warn\"",
+            );
+        }
+        self.template("/pattern", &rule.pattern, needs);
+        let pattern = Pattern::get(&rule.pattern);
+        let ordinary = ["ok", "Compiling 3 files", "12"];
+        let has_needle = pattern.outline().is_some_and(|outline| !outline.needle.is_empty());
+        if !has_needle
+            && !program::is_template(&rule.pattern)
+            && ordinary.iter().all(|line| pattern.is_match(line) == Ok(true))
+        {
+            self.report(
+                "/pattern",
+                Code::MatchesAnyLine,
+                "this pattern matches any line, so it would label every failure",
+                "name text that only this failure prints",
+            );
+        }
+        needs.push(Needs::Triage);
+        self.template("/label", &rule.label, needs);
+    }
+
+    fn document(&mut self, rule: &Document, needs: &[Needs]) {
+        let limits = [("/max_lines", &rule.max_lines), ("/max_bytes", &rule.max_bytes)];
+        let texts = [&rule.name, &rule.line_pattern, &rule.unique, &rule.require];
+        let structure = rule.format.is_some()
+            || rule.schema.is_some()
+            || rule.sections.is_some()
+            || !rule.headings.is_empty();
+        if !structure
+            && limits.iter().all(|(_, limit)| limit.is_none())
+            && texts.iter().all(|text| text.is_none())
+        {
+            self.report(
+                "",
+                Code::NeverFires,
+                "this rule asks nothing of its documents",
+                "add `schema`, `max_lines`, `headings`, `name` or `require`",
+            );
+        }
+        for (pointer, limit) in limits {
+            if let Some(Limit::Expression(source)) = limit {
+                self.expression(pointer, source, needs);
+            }
+        }
+        rule.require.iter().for_each(|require| _ = self.expression("/require", require, needs));
+        let inline = if let Some(SchemaSource::Inline(schema)) = &rule.schema {
+            Some(("/schema", schema))
+        } else {
+            None
+        };
+        for (pointer, schema) in inline
+            .into_iter()
+            .chain(rule.sections.as_ref().map(|sections| ("/sections/schema", &sections.schema)))
+        {
+            if let Err(error) = crate::rules::validator(schema) {
+                self.report(
+                    pointer,
+                    Code::BadSchema,
+                    format!("bad JSON Schema: {error}"),
+                    "a `$ref` can point only inside the same schema",
+                );
+            }
+        }
+    }
+
+    fn template(&mut self, pointer: &str, template: &str, needs: &[Needs]) {
+        match program::pieces(template) {
+            Ok(pieces) => {
+                for piece in pieces {
+                    if let Piece::Expression(source) = piece {
+                        self.expression(pointer, source, needs);
+                    }
+                }
+            }
+            Err(cause) => self.report(
+                pointer,
+                Code::CelSyntax,
+                cause,
+                "write `{{ '{{' }}` for the two braces themselves",
+            ),
+        }
+    }
+
+    fn expression(&mut self, pointer: &str, source: &str, needs: &[Needs]) -> Ty {
+        let mut checker = Checker::new(self.lets, needs);
+        checker.item = self.item;
+        let (ty, mistakes) = checker.check(source);
+        for mistake in mistakes {
+            let code = match mistake.kind {
+                MistakeKind::Syntax => Code::CelSyntax,
+                MistakeKind::Variable => Code::UnknownVariable,
+                MistakeKind::Field => Code::UnknownField,
+                MistakeKind::Function => Code::UnknownFunction,
+                MistakeKind::Unavailable => Code::UnavailableVariable,
+            };
+            let help = mistake.help.or_else(|| {
+                Some("conditions are CEL, as in `path.endsWith('.md') && !old.exists`".into())
+            });
+            self.found.push(Diagnostic {
+                help,
+                ..(self.locate)(pointer).word_problem(&mistake.word, code, mistake.message)
+            });
+        }
+        ty
+    }
+}
+
+/// What the rule's expressions have at every one of its gates.
+fn available(spec: &RuleSpec) -> Vec<Needs> {
+    let (kind, at_diff) = (&spec.kind, spec.gates().contains(&Gate::Diff));
+    let has_paths = kind.files().is_some_and(|files| !files.paths.is_empty());
+    let file = match kind {
+        Kind::Notice(notice) => notice.events.iter().all(|event| *event == Occasion::AfterChange),
+        _ => has_paths && kind.commands().is_empty(),
+    };
+    let command = !kind.commands().is_empty() && !has_paths && !at_diff;
+    [(Needs::Agent, !at_diff), (Needs::File, file), (Needs::Command, command)]
+        .into_iter()
+        .filter_map(|(needs, has)| has.then_some(needs))
+        .collect()
+}

@@ -1,0 +1,309 @@
+//! `document`: a file, parsed, meets limits, a JSON Schema or a condition. At a change only new
+//! problems count, so an old flaw never blocks a repair.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
+use serde_json::{Map, Value};
+
+use super::judge::{About, FAILURE, Versions, failed};
+use super::{Judge, Problem, Ruling};
+use crate::condition::Scope;
+use crate::condition::file::File;
+use crate::condition::value::{self, Computed};
+use crate::document::fields;
+use crate::effects::{Change, Content, Operation};
+use crate::glob::Reach;
+use crate::pattern::Pattern;
+use crate::policy::Bound;
+use crate::policy::file::{Document, Limit, SchemaSource, Sections};
+use crate::repo::{Ignored, Kind};
+use crate::{Error, Gate, Result, glob, text};
+
+/// The validator for a rule's schema. It fetches nothing, and checks `format`.
+pub fn validator(schema: &Map<String, Value>) -> Result<Validator> {
+    let built =
+        jsonschema::options().should_validate_formats(true).build(&Value::Object(schema.clone()));
+    built.map_err(|error| Error::Request(error.to_string()))
+}
+
+pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Change) -> Vec<Ruling> {
+    let unknown = judge.gate == Gate::Before
+        && (matches!(change.new, Content::Unknown | Content::Appended(None))
+            || change.doubt.is_some());
+    let versions = Arc::new(judge.versions(rule, change, spec.format));
+    let mut rulings = problems(judge, rule, spec, &versions, unknown);
+    if unknown {
+        // What needs no content is judged now, and the rest after the call.
+        judge.deferred.set(true);
+        rulings.retain(|ruling| !ruling.identity.starts_with(FAILURE));
+    }
+    if let Some((old, new)) =
+        versions.files().filter(|(old, _)| !rulings.is_empty() && old.exists())
+    {
+        let unchanged =
+            Change { operation: Operation::Change, new: Content::Same, ..change.clone() };
+        let then =
+            Judge::new(judge.gate, (*judge.facts).clone(), judge.before.clone(), judge.top.clone());
+        let old_flaws = problems(
+            &then,
+            rule,
+            spec,
+            &Arc::new(then.versions(rule, &unchanged, spec.format)),
+            unknown,
+        );
+        let parses = |file: &File| file.data().is_ok_and(Result::is_ok);
+        // What a file that did not parse got wrong besides cannot be told.
+        let repaired = !old_flaws.is_empty() && !parses(old) && new.exists() && parses(new);
+        let mut spare: HashMap<_, Vec<_>> = HashMap::new();
+        old_flaws
+            .into_iter()
+            .for_each(|flaw| spare.entry(flaw.identity).or_default().push(flaw.size));
+        rulings.retain(|ruling| {
+            let was_there = spare
+                .get_mut(&ruling.identity)
+                .and_then(Vec::pop)
+                .is_some_and(|size| size >= ruling.size);
+            !was_there && (!repaired || ruling.size > 0)
+        });
+    }
+    if !rulings.is_empty() && !unknown {
+        judge.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
+    }
+    judge.caused(change, rulings)
+}
+
+pub(super) fn judge_standing(judge: &Judge, rule: &Bound, spec: &Document) -> Vec<Ruling> {
+    if judge.is_active(rule) == Ok(false) {
+        return Vec::new();
+    }
+    let as_it_stands = |path| {
+        let versions =
+            judge.versions(rule, &Change::new(path, Operation::Change, Content::Same), spec.format);
+        problems(judge, rule, spec, &Arc::new(versions), false)
+    };
+    existing_files(judge, rule).into_iter().flat_map(as_it_stands).collect()
+}
+
+/// The rule's files. A glob that matches at any depth is not followed into what git ignores.
+fn existing_files(judge: &Judge, rule: &Bound) -> Vec<PathBuf> {
+    let (repo, ignored) = (&*judge.before, Ignored::new(&judge.top));
+    let (mut open, mut found) = (vec![rule.root.to_path_buf()], Vec::new());
+    while let Some(dir) = open.pop() {
+        for (name, kind) in
+            repo.list(&dir).unwrap_or_default().into_iter().filter(|(name, _)| name != ".git")
+        {
+            let path = dir.join(name);
+            let subject = rule.subject(&path, kind == Kind::Dir);
+            let reach = || {
+                rule.paths
+                    .included()
+                    .filter_map(|pattern| Some(glob::reach(pattern, subject.form(pattern)?)))
+                    .max()
+            };
+            match kind {
+                Kind::File if rule.paths.contains(&subject) => found.push(path),
+                Kind::Dir
+                    if reach().is_some_and(|reach| {
+                        reach == Reach::Named
+                            || (reach == Reach::Anywhere && !ignored.names(repo, &path, true))
+                    }) =>
+                {
+                    open.extend(repo.stat(&path.join(".git")).is_none().then_some(path));
+                }
+                _ => {}
+            }
+        }
+    }
+    found.sort();
+    found
+}
+
+fn problems(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &Document,
+    versions: &Arc<Versions>,
+    unknown: bool,
+) -> Vec<Ruling> {
+    let about = About { file: Some(versions.clone()), command: None, result: true };
+    judge.run(rule, &about, &|scope| {
+        let mut found = Vec::new();
+        if let Some((_, file)) = versions.files().filter(|(_, new)| new.exists()) {
+            let checks = Checks { file, name: judge.show(&file.path), scope };
+            found.extend(checks.name(spec).map_err(|error| error.to_string())?);
+            if !unknown {
+                found.extend(checks.limits(spec)?);
+                found.extend(checks.content(spec).map_err(|error| error.to_string())?);
+            }
+        }
+        match spec.require.as_ref().map(|require| (require, scope.holds(require))) {
+            Some((require, Ok(false))) => {
+                found.push(Problem {
+                    fallback: format!("`{}` does not hold.", text::excerpt(require.trim(), 200)),
+                    ..Problem::default()
+                });
+            }
+            Some((_, Err(cause))) if found.is_empty() => return Err(failed("`require`", &cause)),
+            _ => {}
+        }
+        Ok(found)
+    })
+}
+
+struct Checks<'a> {
+    file: &'a File,
+    name: String,
+    scope: &'a Scope,
+}
+
+impl Checks<'_> {
+    fn problem(&self, what: impl std::fmt::Display) -> Problem {
+        Problem::new(format!("{} {what}.", self.name))
+    }
+
+    fn name(&self, spec: &Document) -> Result<Option<Problem>> {
+        let Some(pattern) = &spec.name else { return Ok(None) };
+        let fits = Pattern::get(&format!("^(?:{pattern})$"))
+            .is_match(&self.file.path.file_name().unwrap_or_default().to_string_lossy())?;
+        Ok((!fits).then(|| {
+            self.problem(format_args!(
+                "has a name that does not match `{}`",
+                text::printable(pattern)
+            ))
+        }))
+    }
+
+    fn limits(&self, spec: &Document) -> Computed<Vec<Problem>> {
+        let mut found = Vec::new();
+        for (limit, unit) in [(&spec.max_lines, "lines"), (&spec.max_bytes, "bytes")] {
+            let most = match limit {
+                None => continue,
+                Some(Limit::Number(most)) => *most,
+                Some(Limit::Expression(source)) => {
+                    let number = value::as_number(
+                        self.scope
+                            .evaluate(source)
+                            .map_err(|cause| failed("a limit", &cause))?
+                            .as_ref(),
+                    );
+                    number
+                        .and_then(|most| usize::try_from(most).ok())
+                        .ok_or("a limit is no whole number")?
+                }
+            };
+            let bytes = || self.file.bytes().map(|bytes| bytes.map_or(0, |bytes| bytes.len()));
+            let size = if unit == "lines" {
+                self.file.text().map(|text| text.lines().count())
+            } else {
+                bytes()
+            };
+            let size = size.map_err(|error| error.to_string())?;
+            let over = || Problem {
+                identity: unit.into(),
+                size,
+                ..self.problem(format_args!("has {size} {unit}, and the limit is {most}"))
+            };
+            found.extend((size > most).then(over));
+        }
+        Ok(found)
+    }
+
+    fn content(&self, spec: &Document) -> Result<Vec<Problem>> {
+        let mut found = Vec::new();
+        for heading in &spec.headings {
+            if self.file.markdown()?.section(heading).is_none() {
+                found.push(
+                    self.problem(format_args!("lacks the heading `{}`", text::printable(heading))),
+                );
+            }
+        }
+        if let Some(pattern) = spec.line_pattern.as_deref().map(Pattern::get) {
+            for (line, number) in
+                self.file.text()?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
+            {
+                if !pattern.is_match(line)? {
+                    let problem = self.problem(format_args!(
+                        "has a line of the wrong form: {}",
+                        text::excerpt(line, 120)
+                    ));
+                    found.push(Problem { line: Some(number), identity: line.into(), ..problem });
+                }
+            }
+        }
+        if let Some(pattern) = &spec.unique {
+            let mut seen = HashSet::new();
+            let repeats = Pattern::get(&format!("(?m){pattern}"))
+                .find_all(self.file.searchable()?)?
+                .into_iter()
+                .filter(|item| !seen.insert(*item));
+            found.extend(repeats.map(|item| {
+                self.problem(format_args!("has {} more than once", text::excerpt(item, 120)))
+            }));
+        }
+        if let Some(sections) = &spec.sections {
+            found.extend(self.sections(sections)?);
+        }
+        if spec.format.is_some() || spec.schema.is_some() {
+            found.extend(self.data(spec)?);
+        }
+        Ok(found)
+    }
+
+    fn data(&self, spec: &Document) -> Result<Vec<Problem>> {
+        Ok(match (self.file.data()?, &spec.schema) {
+            (Err(flaw), _) => {
+                let problem = self
+                    .problem(format_args!("does not parse: {}", text::excerpt(&flaw.cause, 200)));
+                vec![Problem { line: flaw.line, identity: "syntax".into(), ..problem }]
+            }
+            (Ok(data), Some(SchemaSource::Inline(schema))) => {
+                validator(schema)?.iter_errors(data).map(|error| self.breach("", &error)).collect()
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    fn sections(&self, wanted: &Sections) -> Result<Vec<Problem>> {
+        let (markdown, title, validator) =
+            (self.file.markdown()?, Pattern::get(&wanted.title), validator(&wanted.schema)?);
+        let mut found = Vec::new();
+        for section in &markdown.sections {
+            if title.is_match(&section.title)? {
+                let (data, place) = (
+                    Value::from(fields::keyed(markdown.text_of(section))),
+                    format!(" under `{}`", text::excerpt(&section.title, 80)),
+                );
+                found.extend(validator.iter_errors(&data).map(|error| Problem {
+                    line: Some(section.line),
+                    ..self.breach(&place, &error)
+                }));
+            }
+        }
+        Ok(found)
+    }
+
+    /// A schema's error. Its identity leaves out list positions, which shift as a file is edited.
+    fn breach(&self, place: &str, error: &ValidationError) -> Problem {
+        let is_small = !error.instance().is_object() && !error.instance().is_array();
+        let said = match error.kind() {
+            ValidationErrorKind::FalseSchema => "this key is not allowed here".into(),
+            _ if is_small => error.to_string(),
+            _ => error.masked_with("it").to_string(),
+        };
+        let pointer = error.instance_path().as_str();
+        let at = if pointer.is_empty() {
+            String::new()
+        } else {
+            format!(" at {}", text::excerpt(pointer, 120))
+        };
+        let identity = format!("{place}{}{said}", error.schema_path());
+        Problem {
+            identity,
+            ..self.problem(format_args!("is invalid{place}{at}: {}", text::excerpt(&said, 300)))
+        }
+    }
+}

@@ -1,0 +1,401 @@
+//! `marker-freshness`: a command or a write needs a marker that is young enough, and that holds
+//! the digest of everything that it approves.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::judge::{About, failed};
+use super::{Judge, Problem, Ruling, protected_path};
+use crate::condition::value::{self, Computed};
+use crate::condition::{Scope, program};
+use crate::document::added_lines;
+use crate::effects::{Change, CommittedFile, Content, Invocation, Operation, PendingCommit};
+use crate::pattern::Pattern;
+use crate::policy::Bound;
+use crate::policy::file::{Covers, MarkerFreshness};
+use crate::repo::{Kind, nanos};
+use crate::{Gate, Verdict, text};
+
+/// One line or file that needs approval.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Covered {
+    /// The file, from the top of the project.
+    pub path: String,
+    /// The line, unless the whole file is meant.
+    pub line: Option<usize>,
+    /// Its SHA-256; `None` if its content cannot be known beforehand.
+    pub digest: Option<String>,
+    #[serde(skip)]
+    text: String,
+}
+
+impl std::fmt::Display for Covered {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&text::printable(&self.path))?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))
+    }
+}
+
+/// The marker's real path. It is never outside its checkout.
+pub fn location(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &MarkerFreshness,
+) -> Computed<(PathBuf, PathBuf)> {
+    let own = judge.checkout(rule, &judge.before);
+    let checkout = if spec.in_main_checkout { own.main() } else { own };
+    let path = checkout.confine(Path::new(&spec.marker));
+    Ok((
+        path.ok_or_else(|| format!("the marker {} leads outside the repository", spec.marker))?,
+        checkout.top().into(),
+    ))
+}
+
+/// Whether git tracks the file, and so renews its time at each checkout.
+pub fn is_tracked(repo: &dyn crate::repo::Repo, top: &Path, path: &Path) -> bool {
+    let relative = path.strip_prefix(top).unwrap_or(path);
+    repo.git().files(top, None, &[relative]).is_ok_and(|entries| !entries.is_empty())
+}
+
+/// The digests in a marker.
+pub fn digests(bytes: &[u8]) -> BTreeSet<String> {
+    text::decode(bytes).split_whitespace().map(str::to_lowercase).collect()
+}
+
+/// The rule that `command` attests, if it is `policy attest`.
+pub fn attested(command: &Invocation) -> Option<&str> {
+    match command.operands.as_slice() {
+        [attest, rule, ..]
+            if command.program == "policy" && attest == "attest" && !command.is_rehearsal =>
+        {
+            Some(rule)
+        }
+        _ => None,
+    }
+}
+
+/// A marker is a protected path by itself.
+pub(super) fn protect(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &MarkerFreshness,
+    change: &Change,
+) -> Vec<Ruling> {
+    if spec.protect == Some(false)
+        || judge.gate == Gate::Diff
+        || change.operation == Operation::Read
+        || judge.is_writer(rule, change.by)
+    {
+        return Vec::new();
+    }
+    // The rule's own conditions say when the marker is needed, not when it may be forged.
+    let about =
+        About { file: Some(Arc::new(judge.versions(rule, change, None))), ..About::default() };
+    if judge.is_active(rule) == Ok(false) {
+        return Vec::new();
+    }
+    judge.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
+    let reason =
+        protected_path::problem(judge, rule, change, "a marker").reason.unwrap_or_default();
+    let mut ruling = judge.bare(rule, &about, reason);
+    ruling.finding.instead = Some(advice(rule, spec));
+    judge.caused(change, vec![ruling])
+}
+
+/// An agent's `policy attest` needs a person's yes, unless it is one of the marker's writers.
+pub fn judge_attest(judge: &Judge, rule: &Bound, at: usize) -> Option<Ruling> {
+    let spec = rule.marker()?;
+    let (path, _) = location(judge, rule, spec).ok()?;
+    judge.met.borrow_mut().push((rule.id.clone(), path));
+    let about = About { command: judge.commands.get(at), ..About::default() };
+    let mut ruling = judge.bare(
+        rule,
+        &about,
+        format!(
+            "attesting says that the step behind {} was done, so it needs a person's yes.",
+            spec.marker
+        ),
+    );
+    ruling.finding.verdict = Verdict::Ask;
+    (!judge.is_writer(rule, Some(at))).then_some(ruling)
+}
+
+fn advice(rule: &Bound, spec: &MarkerFreshness) -> String {
+    let attest = [format!("policy attest {}", rule.id)];
+    let writers =
+        super::summary::alternatives(if spec.writers.is_empty() { &attest } else { &spec.writers });
+    let stage = if spec.covers.is_some() { "Stage the change, do" } else { "Do" };
+    format!("{stage} the step that the marker stands for, then run {writers}.")
+}
+
+pub(super) fn judge_write(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &MarkerFreshness,
+    change: &Change,
+) -> Vec<Ruling> {
+    let at = judge.changes.iter().position(|other| std::ptr::eq(other, change));
+    let renewed =
+        is_renewed(judge, rule, spec, change.by.unwrap_or(judge.commands.len()), at.unwrap_or(0));
+    judge.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
+    let about =
+        About { file: Some(Arc::new(judge.versions(rule, change, None))), ..About::default() };
+    let check = |_: &Arc<Scope>| {
+        let stale = if renewed { None } else { staleness(judge, rule, spec)? };
+        let needs = |why| {
+            Problem::new(format!(
+                "changing {} needs the marker {}, which {why}.",
+                judge.show(&change.path),
+                spec.marker
+            ))
+        };
+        Ok(stale.map(|why| needs(why).advising(advice(rule, spec))).into_iter().collect())
+    };
+    judge.caused(change, judge.run(rule, &about, &check))
+}
+
+pub(super) fn judge_command(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &MarkerFreshness,
+    at: usize,
+    written: &str,
+) -> Vec<Ruling> {
+    let Some(command) = judge.commands.get(at).filter(|_| !is_renewed(judge, rule, spec, at, 0))
+    else {
+        return Vec::new();
+    };
+    let about = About { command: Some(command), ..About::default() };
+    let judge_case = |scope: &Arc<Scope>| -> Computed<Option<Ruling>> {
+        let (scope, reason) = match &spec.covers {
+            None => (
+                scope.clone(),
+                staleness(judge, rule, spec)?.map(|why| {
+                    format!("`{written}` needs the marker {}, which {why}.", spec.marker)
+                }),
+            ),
+            Some(covers) => {
+                // Any other command is judged on what a commit would bring now.
+                let staged = || PendingCommit::staged(judge.checkout(rule, &judge.before).top());
+                let commit =
+                    command.git.as_ref().and_then(|git| git.commit.clone()).unwrap_or_else(staged);
+                let covered = covered(judge, rule, covers, &commit)?;
+                let reason = unapproved(judge, rule, spec, &covered)?;
+                (
+                    Arc::new(scope.inner().with("covered", move || {
+                        Ok(value::texts(covered.into_iter().map(|item| item.text)))
+                    })),
+                    reason,
+                )
+            }
+        };
+        Ok(reason.map(|reason| {
+            judge.ruling(rule, &about, &scope, Problem::new(reason).advising(advice(rule, spec)))
+        }))
+    };
+    let rulings = judge
+        .cases(rule, &about)
+        .and_then(|cases| cases.iter().filter_map(|scope| judge_case(scope).transpose()).collect());
+    rulings.unwrap_or_else(|cause| vec![judge.failure(rule, &about, &cause)])
+}
+
+/// Whether an earlier part of the same call writes the marker: a command before `command`, or,
+/// for a marker that anyone may write, a change before `change`.
+fn is_renewed(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &MarkerFreshness,
+    command: usize,
+    change: usize,
+) -> bool {
+    let is_marker = |other: &Change| {
+        other.new != Content::Gone
+            && other.operation != Operation::Read
+            && rule.is_marker(&rule.subject(&other.path, false))
+    };
+    let earlier = |(at, other): (usize, &Change)| {
+        (at < change || other.by.map_or(change == 0, |by| by < command)) && is_marker(other)
+    };
+    let touched = spec.covers.is_none()
+        && spec.protect == Some(false)
+        && judge.changes.iter().enumerate().any(earlier);
+    // What is staged after an attest is not in the marker, and a writer's success is not known.
+    let attest = judge
+        .commands
+        .iter()
+        .take(command)
+        .rposition(|command| attested(command).is_some_and(|name| rule.is_named(name)));
+    let untouched = |from: usize| {
+        let between = judge.commands.get(from + 1..command).unwrap_or_default();
+        let commit = judge
+            .commands
+            .get(command)
+            .and_then(|command| command.git.as_ref()?.commit.as_ref().map(|_| command));
+        let widens = commit.is_some_and(|commit| {
+            commit.operands.len() > 1 || commit.flags.iter().any(|flag| flag == "--all")
+        });
+        let attests_all = judge
+            .commands
+            .get(from)
+            .is_some_and(|attest| attest.flags.iter().any(|flag| flag == "--all"));
+        spec.covers.is_none()
+            || attests_all
+            || (!widens && between.iter().all(|command| command.read_only))
+    };
+    touched || attest.is_some_and(untouched)
+}
+
+/// Why the marker is not fresh, if it is not.
+fn staleness(judge: &Judge, rule: &Bound, spec: &MarkerFreshness) -> Computed<Option<String>> {
+    let (path, top) = location(judge, rule, spec)?;
+    // After a call, a marker that the call itself wrote counts: writing it is judged on its own.
+    let repo = if judge.gate == Gate::After { &*judge.after } else { &*judge.before };
+    let Some(stat) = repo.stat(&path).filter(|stat| stat.kind == Kind::File) else {
+        return Ok(Some("does not exist".into()));
+    };
+    let Some(limit) = spec.max_age.as_deref() else { return Ok(None) };
+    Ok(match (stat.age(nanos(repo.now())), humantime::parse_duration(limit).unwrap_or_default()) {
+        (None, _) => Some("is dated in the future".into()),
+        (Some(age), most) if age >= most => {
+            Some(format!("is {} old, and stays fresh for {limit}", text::duration(age)))
+        }
+        _ => is_tracked(repo, &top, &path)
+            .then(|| "git tracks, so its age means nothing (git rm --cached it)".into()),
+    })
+}
+
+fn unapproved(
+    judge: &Judge,
+    rule: &Bound,
+    spec: &MarkerFreshness,
+    covered: &[Covered],
+) -> Computed<Option<String>> {
+    if covered.is_empty() {
+        return Ok(None);
+    }
+    if let Some(unknown) = covered.iter().find(|item| item.digest.is_none()) {
+        return Ok(Some(format!(
+            "this line writes {unknown} and commits it, so what it adds cannot be checked. Commit in a call of its own."
+        )));
+    }
+    let stale = staleness(judge, rule, spec)?;
+    let approved = judge
+        .before
+        .read(&location(judge, rule, spec)?.0)
+        .ok()
+        .filter(|_| stale.is_none())
+        .map(|bytes| digests(&bytes));
+    let is_approved = |item: &&Covered| {
+        approved
+            .as_ref()
+            .zip(item.digest.as_ref())
+            .is_some_and(|(all, digest)| all.contains(digest))
+    };
+    let missing: Vec<_> =
+        covered.iter().filter(|item| !is_approved(item)).map(ToString::to_string).collect();
+    let (shown, rest) = missing.split_at(missing.len().min(8));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    let why = stale.unwrap_or_else(|| "does not approve that".into());
+    Ok((!missing.is_empty()).then(|| {
+        format!(
+            "the commit brings {}{more}, and the marker {} {why}.",
+            shown.join(", "),
+            spec.marker
+        )
+    }))
+}
+
+/// What `commit` brings that needs approval.
+pub fn covered(
+    judge: &Judge,
+    rule: &Bound,
+    covers: &Covers,
+    commit: &PendingCommit,
+) -> Computed<Vec<Covered>> {
+    let failure = std::cell::OnceCell::new();
+    let meets_condition = |path: &Path| {
+        let holds = |when: &String| {
+            let versions = judge.versions(
+                rule,
+                &Change::new(path.into(), Operation::Change, Content::Same),
+                None,
+            );
+            let scope = judge.scope(
+                rule,
+                &judge.before,
+                &About { file: Some(versions.into()), ..About::default() },
+            );
+            scope
+                .holds(when)
+                .unwrap_or_else(|cause| failure.set(failed("`covers.when`", &cause)).is_err())
+        };
+        covers.when.as_ref().is_none_or(holds)
+    };
+    let wanted =
+        |path: &Path| rule.covered.contains(&rule.subject(path, false)) && meets_condition(path);
+    let files = commit.files(&*judge.before, &wanted).map_err(|error| error.to_string())?;
+    failure.into_inner().map_or(Ok(()), Err)?;
+    let fill = |source: &String| match program::is_template(source) {
+        true => judge.root_scope(rule, &judge.before).render(source, str::to_owned),
+        false => Ok(source.clone()),
+    };
+    let source = covers.added_lines.as_ref().filter(|_| !files.is_empty()).map(fill).transpose()?;
+    let pattern = source.map(|source| Pattern::get(&source));
+    let mut covered = Vec::new();
+    for CommittedFile { path, old, new } in files {
+        let item = |line, digest, text: &str| Covered {
+            path: judge.relative(&path),
+            line,
+            digest,
+            text: text.into(),
+        };
+        match (new, &pattern) {
+            (Content::Gone, _) => {}
+            (Content::Known(new), None) => {
+                covered.push(item(None, Some(content_digest(&new)), &judge.relative(&path)))
+            }
+            (Content::Known(new), Some(pattern)) => {
+                let (old, new) =
+                    (text::decode(old.as_deref().map_or(&[], |old| old)), text::decode(&new));
+                // As for git, a file with a NUL near its start has no lines.
+                let is_binary = new.bytes().take(8_000).any(|byte| byte == 0);
+                for (number, line) in added_lines(&old, &new).into_iter().filter(|_| !is_binary) {
+                    if pattern.is_match(line).map_err(|error| error.to_string())? {
+                        covered.push(item(
+                            Some(number),
+                            Some(sha256(line.trim_end().as_bytes())),
+                            line,
+                        ));
+                    }
+                }
+            }
+            _ => covered.push(item(None, None, "")),
+        }
+    }
+    Ok(covered)
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// The digest of the lines without trailing white space, joined by LF, with none at the end.
+fn content_digest(bytes: &[u8]) -> String {
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+    let trimmed = lines.map(|line| {
+        std::str::from_utf8(line).map_or(line.trim_ascii_end(), |line| line.trim_end().as_bytes())
+    });
+    sha256(&trimmed.collect::<Vec<_>>().join(&b'\n'))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_files_digest_ignores_trailing_white_space() {
+        let digest = super::content_digest(b"CREATE TABLE t (id int);  \r\nDROP TABLE u;\r\n");
+        assert_eq!(digest, "85983bd9f48cad918ecd4a49934b9dca494e234aebda0c8da0f8a8883c46ec62");
+    }
+}
