@@ -1,8 +1,8 @@
 //! Git commands: working files, commits, branches and pushes.
 
 use policy_engine::Action;
-use policy_engine::effects::{GitCall, Prediction, Push};
-use policy_engine::repo::{Head, Memory};
+use policy_engine::effects::{CommittedFile, GitCall, Prediction, Push, predict};
+use policy_engine::repo::{Disk, Head, Memory};
 
 use crate::support::*;
 
@@ -90,4 +90,36 @@ fn a_push_names_its_branches() {
     assert_eq!(last_git("git push origin +HEAD:refs/heads/main").pushes, push("main", true, false));
     assert_eq!(last_git("git push origin :main").pushes, push("main", false, true));
     assert_eq!(last_git("git push --all").pushes, push("*", false, false));
+}
+
+#[test]
+fn a_real_repository_gives_the_same_commit() {
+    let scratch = tempfile::tempdir().unwrap();
+    let top = scratch.path().canonicalize().unwrap();
+    let git = |args: &str| {
+        let mut git = std::process::Command::new("git");
+        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&top);
+        git.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(args.split(' '));
+        assert!(git.output().unwrap().status.success(), "git {args}");
+    };
+    let committed = |command: &str| {
+        let mut prediction =
+            predict(&Action::shell(command), &top, &Disk, &Guards::default()).unwrap();
+        let commit = prediction.commands.pop().unwrap().git.unwrap().commit.unwrap();
+        let one = |file: CommittedFile| {
+            let (path, was) = (file.path.strip_prefix(&top).unwrap(), file.old.is_some());
+            format!("{} {was}{}", path.display(), content(&file.new))
+        };
+        commit.files(&Disk, &|_| true).unwrap().into_iter().map(one).collect::<Vec<_>>().join(", ")
+    };
+    git("init -q");
+    std::fs::write(top.join("a"), "a\n").unwrap();
+    std::fs::write(top.join(".gitignore"), "*.tmp\n.gitignore\n").unwrap();
+    assert_eq!(committed("touch x.tmp && git add -A && git commit"), "a false =a/");
+
+    git("add a");
+    git("commit -qm first");
+    git("mv a b");
+    assert_eq!(committed("git commit"), "a true, b true =a/");
+    assert_eq!(committed("echo b >> b && git commit -a"), "a true, b true =a/b/");
 }

@@ -153,7 +153,9 @@ pub fn back_up(walk: &mut Walk, path: &std::path::Path, suffix: &str) {
     }
     let name = from_path(path);
     let backup = match suffix.contains('*') {
-        true => text::join(text::dir_name(&name), &suffix.replace('*', text::base_name(&name))),
+        true => {
+            text::join(text::dir_name(&name), &walk.filled_in(suffix, "*", text::base_name(&name)))
+        }
         false => name + suffix,
     };
     let content = walk.content(path);

@@ -201,6 +201,10 @@ impl Walk<'_> {
             self.print_unknown();
             return Status::Unknown;
         }
+        // A handler may look through the options for each operand.
+        if !self.expand(call.options.len().saturating_mul(call.operands.len())) {
+            return Status::Unknown;
+        }
         let dirs = (self.shell.dir.clone(), self.shell.logical_dir.clone());
         for option in call.outer_options.iter().chain(&call.options) {
             if let Some(value) = &option.value {

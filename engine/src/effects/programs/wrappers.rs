@@ -103,7 +103,7 @@ pub fn xargs(walk: &mut Walk, call: &Call) -> Status {
     walk.feeding(Data::EMPTY, |walk| match (placeholder, most) {
         (Some(placeholder), _) => walk.for_each_item(&items, |walk, item| {
             let words: Vec<_> =
-                command.iter().map(|word| word.replace(placeholder, item)).collect();
+                command.iter().map(|word| walk.filled_in(word, placeholder, item)).collect();
             walk.run_program(&words);
             true
         }),
@@ -143,9 +143,9 @@ pub fn run_for_each(walk: &mut Walk, line: &str, items: &[String]) {
             ("{//}", text::dir_name(item).into()),
             ("{/.}", stem(base_name(item))),
         ];
-        let filled = forms
-            .iter()
-            .fold(line.to_owned(), |line, (form, value)| line.replace(form, &shell_quote(value)));
+        let filled = forms.iter().fold(line.to_owned(), |line, (form, value)| {
+            walk.filled_in(&line, form, &shell_quote(value))
+        });
         walk.run_line(&match filled {
             _ if line.is_empty() => item.into(),
             filled if filled == line => command_line(line, &[item.into()]),

@@ -172,6 +172,12 @@ impl Walk<'_> {
         text
     }
 
+    /// `text` with `value` for each `mark`, counted as an expansion.
+    pub fn filled_in(&mut self, text: &str, mark: &str, value: &str) -> String {
+        let added = text.matches(mark).count().saturating_mul(value.len());
+        if self.expand(added) { text.replace(mark, value) } else { UNKNOWN.into() }
+    }
+
     /// The text for people, with each hole as it was written.
     pub fn shown(&self, text: &str) -> String {
         String::from_utf8_lossy(&to_bytes(&self.filled(text, "/"))).into_owned()

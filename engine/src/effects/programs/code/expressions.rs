@@ -286,12 +286,8 @@ impl Reader<'_, '_> {
             _ if token.is_any("True true") => Value::Truth(true),
             _ if token.is_any("False false") => Value::Truth(false),
             Token::Name(name) => {
-                let array = || self.variables.get(&name.replacen('$', "@", 1));
-                self.variables
-                    .get(name)
-                    .or_else(array)
-                    .cloned()
-                    .unwrap_or(Value::Name(name.as_str().into()))
+                let value = self.lookup(name).or_else(|| self.lookup(&name.replacen('$', "@", 1)));
+                value.unwrap_or(Value::Name(name.as_str().into()))
             }
             Token::Group(kind @ ('"' | '`'), parts) => {
                 let text: String =

@@ -1,10 +1,8 @@
 //! What the standard libraries' functions do, mostly by their last name.
 
 use super::value::{Arguments, Value};
-use super::{Language, Reader, strings};
-use crate::effects::walk::Links;
-use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known};
-use crate::repo::Kind;
+use super::{Language, Reader};
+use crate::effects::walk::text::{self, UNKNOWN, is_known};
 
 const READERS: &str = "read readFile readFileSync readlines foreach binread read_text read_bytes createReadStream \
     read_csv read_json read_table load_file loadtxt getline getlines file_get_contents cmp slurp each_line require load parse imread";
@@ -24,7 +22,7 @@ impl Reader<'_, '_> {
         let is_object = matches!(&receiver, Value::Name(name) if matches!(&**name, "self" | "this"))
             || matches!(&receiver, Value::Text(text) if !is_known(text));
         // The program's own attributes and methods are known by their names alone.
-        match self.variables.get(&format!(".{member}")).filter(|_| is_object).cloned() {
+        match is_object.then(|| self.lookup(&format!(".{member}"))).flatten() {
             Some(Value::Function(method)) => {
                 return self.invoke(&method, &arguments.after(receiver));
             }
@@ -137,85 +135,6 @@ impl Reader<'_, '_> {
         found
             .or_else(|| self.running(name, &arguments))
             .unwrap_or_else(|| self.unknown_call(module, function, &arguments))
-    }
-
-    /// Functions that give names.
-    fn naming(&mut self, module: &str, name: &str, arguments: &Arguments) -> Option<Value> {
-        let first = arguments.text(0);
-        Some(match name {
-            "require" | "import" | "__import__" | "import_module" if !first.starts_with('.') => {
-                Value::Name(first.into())
-            }
-            "getattr" => Value::Name(Some(arguments.text(1)).filter(|name| is_known(name))?.into()),
-            "Path" | "PurePath" | "Pathname" if arguments.positional.is_empty() => ".".into(),
-            "Path" | "PurePath" | "Pathname" | "join" | "resolve" => strings::join_paths(arguments),
-            "new" if module == "Pathname" => first.into(),
-            "str" | "String" | "fspath" | "abspath" | "realpath" | "normpath" | "expand_path" => {
-                first.into()
-            }
-            "sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => arguments
-                .positional
-                .first()
-                .filter(|value| matches!(value, Value::List(_)))?
-                .clone(),
-            "max" | "min" | "next" | "iter" => {
-                let list = arguments.positional.first()?;
-                let item = if name == "max" { list.items().last() } else { list.items().first() };
-                if name == "iter" {
-                    list.clone()
-                } else {
-                    item.cloned().unwrap_or_else(Value::unknown)
-                }
-            }
-            "enumerate" => {
-                let items = arguments.positional.first()?.items().iter();
-                Value::list(
-                    items.map(|item| Value::list([text::UNKNOWN_NAME.into(), item.clone()])),
-                )
-            }
-            "map" => {
-                let [function, items] = arguments.positional.as_slice() else { return None };
-                self.for_each(items, |code, item| {
-                    _ = code.call(function.clone(), Arguments::default().after(item))
-                });
-                Value::unknown()
-            }
-            "exists" | "exist?" | "isfile" | "is_file" | "file?" | "isdir" | "is_dir"
-            | "directory?" => {
-                let path = self.walk.locate(first, Links::Follow).filter(|_| is_known(first))?;
-                // A missing file may have been made by something that is not followed.
-                let kind = self.walk.kind(&path)?;
-                Value::Truth(
-                    name.starts_with("exist") || (kind == Kind::Dir) == name.contains("dir"),
-                )
-            }
-            "shift" => {
-                self.variables.get("@_").or(self.variables.get("ARGV"))?.items().first()?.clone()
-            }
-            "cwd" | "getcwd" | "pwd" => from_path(self.walk.shell.dir.as_ref()?).into(),
-            "getenv" => self.walk.variable(first)?.into(),
-            "home" | "homedir" => self.walk.variable("HOME")?.into(),
-            "gettempdir" | "tmpdir" => "/tmp".into(),
-            "mkdtemp" | "mktemp" | "TemporaryDirectory" => {
-                format!("/tmp/{}", text::UNKNOWN_NAME).into()
-            }
-            "dirname" | "basename" | "extname" => self.string_member(name, arguments)?,
-            "glob" | "iglob" => self.matching(first, false),
-            "listdir" | "readdir" | "children" | "entries" if module != "Path" => {
-                Value::list(self.entries(first, None))
-            }
-            "iterdir" | "children" | "scandir" => {
-                Value::list(self.entries(first, None).iter().map(|n| text::join(first, n)))
-            }
-            "walk" => self.tree(first),
-            "chdir" => {
-                let dir = self.walk.locate(first, Links::Follow);
-                (self.walk.shell.dir, self.walk.shell.logical_dir) =
-                    (dir.filter(|_| !self.is_muted), None);
-                Value::unknown()
-            }
-            _ => return None,
-        })
     }
 
     fn reading_or_writing(
@@ -375,33 +294,6 @@ impl Reader<'_, '_> {
             ),
         };
         Some(self.run_line(&line, arguments.option("cwd").map(Value::text)))
-    }
-
-    fn matching(&mut self, pattern: &str, hidden: bool) -> Value {
-        Value::list(self.walk.glob(pattern.trim_start_matches("./"), hidden))
-    }
-
-    /// The names in a directory: all, or only the directories, or only the others.
-    fn entries(&mut self, word: &str, dirs: Option<bool>) -> Vec<String> {
-        let Some(dir) = self.walk.locate(word, Links::Follow) else { return vec![UNKNOWN.into()] };
-        let entries = self.walk.list(&dir).into_iter();
-        let kept = entries.filter(|(_, kind)| dirs.is_none_or(|dirs| dirs == (*kind == Kind::Dir)));
-        kept.map(|(name, _)| from_path(name)).collect()
-    }
-
-    /// What `os.walk` gives. Code that narrows it as it goes is not followed, so only a tree that
-    /// is named is walked.
-    fn tree(&mut self, top: &str) -> Value {
-        let (mut found, mut waiting) = (Vec::new(), vec![top.to_owned()]);
-        while let Some(dir) =
-            waiting.pop().filter(|dir| dir != "." && is_known(dir) && self.has_fuel())
-        {
-            let (dirs, files) = (self.entries(&dir, Some(true)), self.entries(&dir, Some(false)));
-            self.spend(dirs.len() + files.len());
-            waiting.extend(dirs.iter().map(|name| text::join(&dir, name)));
-            found.push(Value::list([dir.into(), Value::list(dirs), Value::list(files)]));
-        }
-        Value::list(found)
     }
 }
 

@@ -9,6 +9,7 @@ mod expressions;
 mod handles;
 mod interpreters;
 mod library;
+mod naming;
 mod statements;
 mod strings;
 mod tokens;
@@ -120,6 +121,13 @@ impl Reader<'_, '_> {
     fn spend(&mut self, tokens: usize) {
         let is_affordable = self.walk.compute(tokens.saturating_mul(TOKEN_BYTES)).is_some();
         self.fuel = if is_affordable { self.fuel.saturating_sub(tokens + 1) } else { 0 };
+    }
+
+    /// A variable's value. Each use is paid for, so that no value can grow without bound.
+    fn lookup(&mut self, name: &str) -> Option<Value> {
+        let value = self.variables.get(name).filter(|_| self.has_fuel())?.clone();
+        self.spend(value.weight());
+        Some(value)
     }
 
     fn has_fuel(&self) -> bool {

@@ -69,6 +69,17 @@ impl Value {
         if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
     }
 
+    /// How much work copying or joining it can cause, in tokens.
+    pub fn weight(&self) -> usize {
+        1 + match self {
+            Self::Text(text) => text.len() / 64,
+            Self::Lines(lines) => lines.joined.len() / 64,
+            Self::List(items) => items.iter().map(Self::weight).sum(),
+            Self::Map(entries) => entries.iter().map(|entry| entry.1.weight()).sum(),
+            _ => 0,
+        }
+    }
+
     pub fn holds(&self) -> Option<bool> {
         match self {
             Self::Truth(holds) => Some(*holds),

@@ -107,8 +107,8 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
 /// Runs the words of an `-exec`, with its terminator, on `names`.
 fn execute(walk: &mut Walk, command: &[String], names: &[String]) -> Status {
     let fill = |word: &String| match names {
-        [name] => vec![word.replace("{}", name)],
-        _ if word == "{}" => names.to_vec(),
+        [name] => vec![walk.filled_in(word, "{}", name)],
+        _ if word == "{}" && walk.expand(names.iter().map(String::len).sum()) => names.to_vec(),
         _ => vec![word.clone()],
     };
     let words: Vec<_> =
@@ -235,7 +235,8 @@ impl Find {
             "-print0" => self.printed.extend([&entry.name, "\0"]),
             "-printf" => {
                 let format = crate::effects::shell::printf::unescape(value);
-                let known = format.replace("%p", &entry.name).replace("%f", base_name(&entry.name));
+                let known = walk.filled_in(&format, "%p", &entry.name);
+                let known = walk.filled_in(&known, "%f", base_name(&entry.name));
                 self.printed += &known.replace('%', UNKNOWN);
             }
             "-ls" => self.printed += UNKNOWN,

@@ -1,0 +1,112 @@
+//! Library functions that make names, or lists of them.
+
+use super::value::{Arguments, Value};
+use super::{Reader, strings};
+use crate::effects::walk::Links;
+use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known};
+use crate::repo::Kind;
+
+impl Reader<'_, '_> {
+    pub fn naming(&mut self, module: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+        let first = arguments.text(0);
+        Some(match name {
+            "require" | "import" | "__import__" | "import_module" if !first.starts_with('.') => {
+                Value::Name(first.into())
+            }
+            "getattr" => Value::Name(Some(arguments.text(1)).filter(|name| is_known(name))?.into()),
+            "Path" | "PurePath" | "Pathname" if arguments.positional.is_empty() => ".".into(),
+            "Path" | "PurePath" | "Pathname" | "join" | "resolve" => strings::join_paths(arguments),
+            "new" if module == "Pathname" => first.into(),
+            "str" | "String" | "fspath" | "abspath" | "realpath" | "normpath" | "expand_path" => {
+                first.into()
+            }
+            "sorted" | "list" | "set" | "tuple" | "reversed" | "sort" => arguments
+                .positional
+                .first()
+                .filter(|value| matches!(value, Value::List(_)))?
+                .clone(),
+            "max" | "min" | "next" | "iter" => {
+                let list = arguments.positional.first()?;
+                let item = if name == "max" { list.items().last() } else { list.items().first() };
+                if name == "iter" {
+                    list.clone()
+                } else {
+                    item.cloned().unwrap_or_else(Value::unknown)
+                }
+            }
+            "enumerate" => {
+                let items = arguments.positional.first()?.items().iter();
+                Value::list(
+                    items.map(|item| Value::list([text::UNKNOWN_NAME.into(), item.clone()])),
+                )
+            }
+            "map" => {
+                let [function, items] = arguments.positional.as_slice() else { return None };
+                self.for_each(items, |code, item| {
+                    _ = code.call(function.clone(), Arguments::default().after(item))
+                });
+                Value::unknown()
+            }
+            "exists" | "exist?" | "isfile" | "is_file" | "file?" | "isdir" | "is_dir"
+            | "directory?" => {
+                let path = self.walk.locate(first, Links::Follow).filter(|_| is_known(first))?;
+                // A missing file may have been made by something that is not followed.
+                let kind = self.walk.kind(&path)?;
+                Value::Truth(
+                    name.starts_with("exist") || (kind == Kind::Dir) == name.contains("dir"),
+                )
+            }
+            "shift" => self.lookup("@_").or(self.lookup("ARGV"))?.items().first()?.clone(),
+            "cwd" | "getcwd" | "pwd" => from_path(self.walk.shell.dir.as_ref()?).into(),
+            "getenv" => self.walk.variable(first)?.into(),
+            "home" | "homedir" => self.walk.variable("HOME")?.into(),
+            "gettempdir" | "tmpdir" => "/tmp".into(),
+            "mkdtemp" | "mktemp" | "TemporaryDirectory" => {
+                format!("/tmp/{}", text::UNKNOWN_NAME).into()
+            }
+            "dirname" | "basename" | "extname" => self.string_member(name, arguments)?,
+            "glob" | "iglob" => self.matching(first, false),
+            "listdir" | "readdir" | "children" | "entries" if module != "Path" => {
+                Value::list(self.entries(first, None))
+            }
+            "iterdir" | "children" | "scandir" => {
+                Value::list(self.entries(first, None).iter().map(|n| text::join(first, n)))
+            }
+            "walk" => self.tree(first),
+            "chdir" => {
+                let dir = self.walk.locate(first, Links::Follow);
+                (self.walk.shell.dir, self.walk.shell.logical_dir) =
+                    (dir.filter(|_| !self.is_muted), None);
+                Value::unknown()
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn matching(&mut self, pattern: &str, hidden: bool) -> Value {
+        Value::list(self.walk.glob(pattern.trim_start_matches("./"), hidden))
+    }
+
+    /// The names in a directory: all, or only the directories, or only the others.
+    fn entries(&mut self, word: &str, dirs: Option<bool>) -> Vec<String> {
+        let Some(dir) = self.walk.locate(word, Links::Follow) else { return vec![UNKNOWN.into()] };
+        let entries = self.walk.list(&dir).into_iter();
+        let kept = entries.filter(|(_, kind)| dirs.is_none_or(|dirs| dirs == (*kind == Kind::Dir)));
+        kept.map(|(name, _)| from_path(name)).collect()
+    }
+
+    /// What `os.walk` gives. Code that narrows it as it goes is not followed, so only a tree that
+    /// is named is walked.
+    fn tree(&mut self, top: &str) -> Value {
+        let (mut found, mut waiting) = (Vec::new(), vec![top.to_owned()]);
+        while let Some(dir) =
+            waiting.pop().filter(|dir| dir != "." && is_known(dir) && self.has_fuel())
+        {
+            let (dirs, files) = (self.entries(&dir, Some(true)), self.entries(&dir, Some(false)));
+            self.spend(dirs.len() + files.len());
+            waiting.extend(dirs.iter().map(|name| text::join(&dir, name)));
+            found.push(Value::list([dir.into(), Value::list(dirs), Value::list(files)]));
+        }
+        Value::list(found)
+    }
+}
