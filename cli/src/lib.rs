@@ -4,9 +4,11 @@ mod commands;
 mod hook;
 pub mod hosts;
 mod report;
+mod wiring;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use policy_engine::Engine;
 
@@ -26,5 +28,5 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
 
 /// The engine on the real disk, guarding every host's wiring.
 fn engine() -> Engine {
-    Engine::new()
+    Engine::new().guarding(Arc::new(wiring::Guard))
 }

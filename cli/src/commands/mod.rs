@@ -1,8 +1,11 @@
 //! The subcommands, one file each, and the one mapping to exit codes.
 
 mod completions;
+mod doctor;
 mod hook;
+mod init;
 mod man;
+mod replay;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -33,6 +36,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Replay(replay::Args),
     Hook(hook::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -41,6 +47,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Self::Init(args) => init::run(args),
+            Self::Doctor(args) => doctor::run(args),
+            Self::Replay(args) => replay::run(args),
             Self::Hook(args) => hook::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Man(args) => man::run(args),

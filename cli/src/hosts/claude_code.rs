@@ -1,15 +1,61 @@
 //! Claude Code.
 
 use policy_engine::{Action, Channels, Outcome};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::input::{Missing, Reading, UNKNOWN};
 use super::reply::{specific, telling};
-use super::{Answer, Fields, Host, Json, Stage};
+use super::setup::TIMEOUT_SECONDS;
+use super::{
+    Answer, Entry, Fields, Host, Json, Layout, Line, Place, Setup, Stage, Switch, transcript,
+};
 
 pub struct ClaudeCode;
 
 const PATH: &[&str] = &["file_path", "path"];
+
+static SETUP: Setup = Setup {
+    program: "claude",
+    signs: &[".claude", "CLAUDE.md"],
+    user_dir: ".claude",
+    user_dir_variable: Some(("CLAUDE_CONFIG_DIR", "")),
+    project_file: ".claude/settings.json",
+    user_file: "settings.json",
+    files: &[
+        Place::Machine("/etc/claude-code/managed-settings.json"),
+        Place::Machine("/Library/Application Support/ClaudeCode/managed-settings.json"),
+        Place::Project(".claude/settings.local.json"),
+        Place::Project(".claude/settings.json"),
+        Place::User("settings.json"),
+    ],
+    switches: &[
+        Switch { key: "/disableAllHooks", disables: |value| value == true },
+        Switch { key: "/env/CLAUDE_CODE_SIMPLE", disables: is_set },
+        Switch { key: "/env/CLAUDE_CODE_SAFE_MODE", disables: is_set },
+    ],
+    user_switch_stops_project: true,
+    reads_comments: false,
+    reads_byte_order_mark: true,
+    reads_http_entries: true,
+    layout: Layout::Grouped,
+    entry: |Entry { stage, command, .. }| match stage {
+        Stage::Before => json!({
+            "type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "onFailure": "block"
+        }),
+        // A timeout here would lengthen the time that Claude Code allows itself to exit.
+        Stage::End => json!({"type": "command", "command": command}),
+        _ => json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}),
+    },
+    fails_closed: true,
+    names_events: true,
+    shell_tool: "Bash",
+    next_step: "Start it at the top of the repository: in a subdirectory it loads no project hooks.",
+    gaps: &[
+        "Started in a subdirectory, it loads no project hooks; `policy init --user` covers that.",
+        "`claude --bare` runs no hooks.",
+    ],
+    transcripts: Some("projects"),
+};
 
 impl Host for ClaudeCode {
     fn name(&self) -> &'static str {
@@ -57,7 +103,7 @@ impl Host for ClaudeCode {
             "NotebookEdit" => Ok(Action::Rewrite { path: input.needed_path(&["notebook_path"])? }),
             "Read" => Ok(input.read(PATH)),
             "NotebookRead" => Ok(input.read(&["notebook_path"])),
-            "Grep" => Ok(input.search(&["path"], &["glob"])),
+            "Grep" => Ok(input.search(&["path"], &["glob"], input.get("-i").is_true())),
             "Agent"
             | "AskUserQuestion"
             | "BashOutput"
@@ -70,6 +116,9 @@ impl Host for ClaudeCode {
             | "KillShell"
             | "LS"
             | "LSP"
+            | "ListAgents"
+            | "ReportFindings"
+            | "ScheduleWakeup"
             | "ListMcpResourcesTool"
             | "SendMessage"
             | "Task"
@@ -118,6 +167,21 @@ impl Host for ClaudeCode {
             _ => telling(specific(event, answer.context()), answer.alarms.as_ref()),
         }
     }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
+    }
+
+    fn recall(&self, kind: &str, line: &Fields) -> Option<Line> {
+        (kind == "assistant").then(|| {
+            let blocks = line.get("message").fields().get("content").items().map(Json::fields);
+            let uses = blocks.filter(|block| block.get("type").to() == Some("tool_use"));
+            let calls =
+                uses.map(|u| transcript::call(self, u.get("id"), u.get("name"), u.get("input")));
+            let agent_type = line.get("attributionAgent").text();
+            Line { cwd: line.get("cwd").path(), agent_type, calls: calls.collect() }
+        })
+    }
 }
 
 fn multi_edit(input: &Fields) -> Reading {
@@ -128,4 +192,8 @@ fn multi_edit(input: &Fields) -> Reading {
         return Err(Missing("edits"));
     }
     Ok(Action::Edit { path: input.needed_path(PATH)?, replacements })
+}
+
+fn is_set(variable: &Value) -> bool {
+    !matches!(variable.as_str(), Some("" | "0" | "false"))
 }

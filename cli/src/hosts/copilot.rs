@@ -6,11 +6,49 @@ use serde_json::json;
 
 use super::input::{Reading, UNKNOWN, patch};
 use super::reply::{merged, specific};
-use super::{Answer, Fields, Host, Json, Stage};
+use super::setup::TIMEOUT_SECONDS;
+use super::{
+    Answer, Entry, Fields, Host, Json, Layout, Line, Place, Setup, Stage, Switch, transcript,
+};
 
 pub struct Copilot;
 
 const PATH: &[&str] = &["path", "file_path"];
+
+static SETUP: Setup = Setup {
+    program: "copilot",
+    signs: &[".github/copilot-instructions.md", ".github/copilot", ".github/hooks"],
+    user_dir: ".copilot",
+    user_dir_variable: Some(("COPILOT_HOME", "")),
+    project_file: ".github/hooks/policy.json",
+    user_file: "hooks/policy.json",
+    files: &[
+        Place::Project(".github/copilot/settings.local.json"),
+        Place::Project(".github/copilot/settings.json"),
+        Place::Project(".github/hooks/*.json"),
+        Place::Project(".claude/settings.local.json"),
+        Place::Project(".claude/settings.json"),
+        Place::User("settings.json"),
+        Place::User("config.json"),
+        Place::User("hooks/*.json"),
+    ],
+    switches: &[Switch { key: "/disableAllHooks", disables: |value| value == true }],
+    user_switch_stops_project: false,
+    reads_comments: false,
+    reads_byte_order_mark: false,
+    reads_http_entries: true,
+    layout: Layout::Flat,
+    entry: |Entry { command, plain, .. }| json!({"type": "command", "bash": command, "powershell": plain, "timeoutSec": TIMEOUT_SECONDS}),
+    fails_closed: true,
+    names_events: false,
+    shell_tool: "bash",
+    next_step: "Start it and trust the folder. In an untrusted folder it skips hooks.",
+    gaps: &[
+        "It silently skips a project's hooks in a folder that is not trusted.",
+        "A hook that times out lets the call run.",
+    ],
+    transcripts: Some("session-state"),
+};
 
 impl Host for Copilot {
     fn name(&self) -> &'static str {
@@ -92,6 +130,30 @@ impl Host for Copilot {
         let lines = progress.into_iter().chain(reply.map(in_both_forms));
         lines.map(|line| line.to_string()).reduce(|first, second| first + "\n" + &second)
     }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
+    }
+
+    fn recall(&self, kind: &str, line: &Fields) -> Option<Line> {
+        let data = || line.get("data").fields();
+        match kind {
+            "session.start" | "session.resume" => Some(Line {
+                cwd: data().get("context").fields().get("cwd").path(),
+                ..Line::default()
+            }),
+            "tool.execution_start" => {
+                let data = data();
+                let [id, tool, input] =
+                    ["toolCallId", "toolName", "arguments"].map(|f| data.get(f));
+                Some(Line {
+                    calls: vec![transcript::call(self, id, tool, input)],
+                    ..Line::default()
+                })
+            }
+            _ => None,
+        }
+    }
 }
 
 fn action(tool: &str, input: &Fields) -> Reading {
@@ -105,7 +167,9 @@ fn action(tool: &str, input: &Fields) -> Reading {
             .edit(PATH, input.get("replace_all").is_true())
             .or_else(|_| Ok(Action::Rewrite { path: input.needed_path(PATH)? })),
         "view" | "Read" => Ok(input.read(PATH)),
-        "grep" | "rg" | "Grep" => Ok(input.search(&["path", "paths"], &["glob"])),
+        "grep" | "rg" | "Grep" => {
+            Ok(input.search(&["path", "paths"], &["glob"], input.get("-i").is_true()))
+        }
         "ask_user"
         | "fetch_copilot_cli_documentation"
         | "glob"
@@ -114,7 +178,10 @@ fn action(tool: &str, input: &Fields) -> Reading {
         | "read_agent"
         | "read_bash"
         | "report_intent"
+        | "session_store_sql"
         | "skill"
+        | "sql"
+        | "write_agent"
         | "stop_bash"
         | "task"
         | "task_complete"

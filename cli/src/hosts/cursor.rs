@@ -4,11 +4,46 @@ use policy_engine::{Action, Channels, Outcome};
 use serde_json::json;
 
 use super::input::{Reading, UNKNOWN};
-use super::{Answer, Fields, Host, Json, Stage};
+use super::setup::TIMEOUT_SECONDS;
+use super::{Answer, Fields, Host, Json, Layout, Place, Setup, Stage};
 
 pub struct Cursor;
 
 const PATH: &[&str] = &["file_path", "path"];
+
+static SETUP: Setup = Setup {
+    program: "cursor-agent",
+    signs: &[".cursor", ".cursorrules"],
+    user_dir: ".cursor",
+    user_dir_variable: None,
+    project_file: ".cursor/hooks.json",
+    user_file: "hooks.json",
+    files: &[
+        Place::Machine("/etc/cursor/hooks.json"),
+        Place::Project(".cursor/hooks.json"),
+        Place::User("hooks.json"),
+    ],
+    switches: &[],
+    user_switch_stops_project: true,
+    reads_comments: false,
+    reads_byte_order_mark: false,
+    reads_http_entries: true,
+    layout: Layout::Flat,
+    // `failClosed` refuses every call that is not explicitly allowed, and we never send an allow.
+    entry: |entry| {
+        let command = if cfg!(windows) { &entry.plain } else { &entry.command };
+        json!({"command": command, "timeout": TIMEOUT_SECONDS})
+    },
+    fails_closed: false,
+    names_events: true,
+    shell_tool: "Shell",
+    next_step: "Trust the workspace. This wiring follows Cursor's documentation and has not been run.",
+    gaps: &[
+        "It runs a project's hooks only in a trusted workspace.",
+        "A hook that times out lets the call run.",
+    ],
+    transcripts: None,
+};
 
 impl Host for Cursor {
     fn name(&self) -> &'static str {
@@ -55,7 +90,7 @@ impl Host for Cursor {
                 .or_else(|_| Ok(Action::Rewrite { path: input.needed_path(PATH)? })),
             "Delete" => Ok(Action::Delete { path: input.needed_path(PATH)? }),
             "Read" => Ok(input.read(PATH)),
-            "Grep" => Ok(input.search(PATH, &["glob"])),
+            "Grep" => Ok(input.search(PATH, &["glob"], input.get("-i").is_true())),
             "Glob" | "List" | "ReadLints" | "Task" | "WebFetch" | "WebSearch" => Ok(Action::Inert),
             _ => Ok(UNKNOWN),
         }
@@ -83,8 +118,7 @@ impl Host for Cursor {
         Some(reply.to_string())
     }
 
-    fn silence(&self, stage: Stage) -> Option<&'static str> {
-        // Under `failClosed`, no output counts as a failure.
-        (stage == Stage::Before).then_some("{}")
+    fn setup(&self) -> &'static Setup {
+        &SETUP
     }
 }

@@ -1,17 +1,58 @@
 //! Gemini CLI.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use policy_engine::{Action, Channels, Outcome};
-use serde_json::json;
+use policy_engine::repo::{Disk, Repo};
+use policy_engine::{Action, Channels, Outcome, text};
+use serde_json::{Value, json};
 
 use super::input::{Reading, UNKNOWN};
 use super::reply::{specific, telling};
-use super::{Answer, Fields, Host, Json, Stage};
+use super::setup::TIMEOUT_SECONDS;
+use super::{Answer, Fields, Host, Json, Layout, Line, Place, Setup, Stage, Switch, transcript};
+use crate::wiring;
 
 pub struct Gemini;
 
 const PATH: &[&str] = &["file_path", "absolute_path"];
+
+static SETUP: Setup = Setup {
+    program: "gemini",
+    signs: &[".gemini", "GEMINI.md"],
+    user_dir: ".gemini",
+    user_dir_variable: Some(("GEMINI_CLI_HOME", ".gemini")),
+    project_file: ".gemini/settings.json",
+    user_file: "settings.json",
+    files: &[
+        Place::Machine("/etc/gemini-cli/settings.json"),
+        Place::Project(".gemini/settings.json"),
+        Place::User("settings.json"),
+    ],
+    switches: &[
+        Switch { key: "/hooksConfig/enabled", disables: |value| value == false },
+        Switch { key: "/hooksConfig/disabled", disables: lists_our_hook },
+    ],
+    user_switch_stops_project: true,
+    reads_comments: true,
+    reads_byte_order_mark: false,
+    reads_http_entries: true,
+    layout: Layout::Grouped,
+    entry: |entry| {
+        let timeout = TIMEOUT_SECONDS * 1000;
+        // One command serves every system, and Windows would hand it to PowerShell.
+        let command = if cfg!(windows) { &entry.plain } else { &entry.command };
+        json!({"name": "policy", "type": "command", "command": command, "timeout": timeout})
+    },
+    fails_closed: false,
+    names_events: true,
+    shell_tool: "run_shell_command",
+    next_step: "Start it at the top of the repository and trust the folder.",
+    gaps: &[
+        "Started in a subdirectory, it loads no project hooks; `policy init --user` covers that.",
+        "A hook that times out lets the call run, and a subagent's calls are not marked as such.",
+    ],
+    transcripts: Some("tmp"),
+};
 
 impl Host for Gemini {
     fn name(&self) -> &'static str {
@@ -23,6 +64,7 @@ impl Host for Gemini {
     }
 
     fn channels(&self) -> Channels {
+        // It accepts "ask", and then waits for ever when nobody is at the terminal.
         Channels { ask: false, note_before: false, names_agents: false }
     }
 
@@ -54,7 +96,12 @@ impl Host for Gemini {
             "read_file" => Ok(input.read(PATH)),
             "read_many_files" => Ok(read_many(&input)),
             "grep_search" | "search_file_content" => {
-                Ok(input.search(&["dir_path", "path"], &["include_pattern", "include"]))
+                let ignores_case = !input.get("case_sensitive").is_true();
+                Ok(input.search(
+                    &["dir_path", "path"],
+                    &["include_pattern", "include"],
+                    ignores_case,
+                ))
             }
             "activate_skill"
             | "ask_user"
@@ -103,6 +150,25 @@ impl Host for Gemini {
             _ => telling(specific(event, answer.context()), answer.alarms.as_ref()),
         }
     }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
+    }
+
+    fn recall(&self, kind: &str, line: &Fields) -> Option<Line> {
+        (kind == "gemini").then(|| {
+            let calls = line.get("toolCalls").items().map(Json::fields);
+            let calls =
+                calls.map(|c| transcript::call(self, c.get("id"), c.get("name"), c.get("args")));
+            Line { calls: calls.collect(), ..Line::default() }
+        })
+    }
+
+    fn transcript_cwd(&self, transcript: &Path) -> Option<PathBuf> {
+        let note =
+            transcript.ancestors().find_map(|dir| Disk.read(&dir.join(".project_root")).ok())?;
+        Some(text::decode(&note).trim().into())
+    }
 }
 
 /// Plain names are read. With a glob among them, it is a search that every line matches.
@@ -133,4 +199,10 @@ fn without_trailer(content: &str) -> (&str, bool) {
         }
     }
     (output, failed)
+}
+
+/// The list names hooks by their name or by their command.
+fn lists_our_hook(list: &Value) -> bool {
+    let mut names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.any(|name| name == "policy" || wiring::calls_us(name))
 }

@@ -54,9 +54,8 @@ impl Fields<'_> {
         Action::Read { paths: self.any(path).path().into_iter().collect() }
     }
 
-    pub(super) fn search(&self, path: Names, glob: Names) -> Action {
+    pub(super) fn search(&self, path: Names, glob: Names, ignores_case: bool) -> Action {
         let pattern = self.get("pattern").text().unwrap_or_default();
-        let ignores_case = self.get("-i").is_true();
         Action::Search {
             path: self.any(path).path().unwrap_or_else(|| ".".into()),
             pattern: if ignores_case { format!("(?i){pattern}") } else { pattern },
@@ -69,4 +68,10 @@ impl Fields<'_> {
 pub fn patch(input: Json) -> Reading {
     let in_field = || input.fields().needed_text(&["command", "input", "patch"]);
     Ok(Action::Patch { text: input.text().map_or_else(in_field, Ok)? })
+}
+
+/// The directory that a shell call asks to run in.
+pub fn directory(action: &Action, input: Json) -> Option<PathBuf> {
+    let named = || input.fields().any(&["workdir", "dir_path", "working_directory"]).path();
+    matches!(action, Action::Shell { .. }).then(named).flatten()
 }

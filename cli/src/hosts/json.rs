@@ -13,6 +13,11 @@ use serde_json::value::RawValue;
 pub struct Json<'a>(Option<&'a RawValue>);
 
 impl<'a> Json<'a> {
+    /// The value that `text` holds; a missing one if it is not JSON.
+    pub fn parse(text: &'a str) -> Self {
+        Self(serde_json::from_str(text).ok())
+    }
+
     /// Whether it is there and not `null`.
     pub fn exists(self) -> bool {
         self.0.is_some_and(|raw| raw.get() != "null")
@@ -77,6 +82,11 @@ impl<'a> Fields<'a> {
     /// The field with this name.
     pub fn get(&self, name: &str) -> Json<'a> {
         Json(self.0.get(name).copied())
+    }
+
+    /// Every field.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Json<'a>)> {
+        self.0.iter().map(|(name, raw)| (name.as_str(), Json(Some(*raw))))
     }
 
     /// Whether this field is there.

@@ -9,6 +9,10 @@ mod input;
 mod json;
 mod reply;
 mod request;
+mod setup;
+mod transcript;
+
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use policy_engine::{Action, Channels, Outcome};
@@ -16,6 +20,8 @@ use policy_engine::{Action, Channels, Outcome};
 pub use json::{Fields, Json};
 pub use reply::Answer;
 pub use request::{MAX_PAYLOAD_BYTES, Request};
+pub use setup::{Entry, Layout, Place, Setup, Switch};
+pub use transcript::Line;
 
 /// Every host. Those that also run Claude Code's hooks come after it.
 pub static ALL: [&dyn Host; 5] =
@@ -55,8 +61,16 @@ pub trait Host: Sync {
     /// The text to print in answer to the event with this name.
     fn reply(&self, event: &str, stage: Stage, answer: &Answer) -> Option<String>;
 
-    /// The text to print when no rule has anything to say.
-    fn silence(&self, _stage: Stage) -> Option<&'static str> {
+    /// Its settings files.
+    fn setup(&self) -> &'static Setup;
+
+    /// Reads a line of a transcript, whose `type` field is `kind`. `None` if it is not this host's.
+    fn recall(&self, _kind: &str, _line: &Fields) -> Option<Line> {
+        None
+    }
+
+    /// The directory of a conversation whose transcript does not name one.
+    fn transcript_cwd(&self, _transcript: &Path) -> Option<PathBuf> {
         None
     }
 }
@@ -82,6 +96,20 @@ pub enum Stage {
     Settings,
     /// Anything else.
     Other,
+}
+
+impl Stage {
+    /// The kind of the event that `host` calls `name`.
+    pub fn of(host: &dyn Host, name: &str) -> Self {
+        let borrowed = if host.runs_claude_hooks() { DEFAULT.events() } else { &[] };
+        let found = host.events().iter().chain(borrowed).find(|(known, _)| *known == name);
+        found.map_or(Self::Other, |(_, stage)| *stage)
+    }
+
+    /// The first of `host`'s events of this kind.
+    pub fn name_in(self, host: &dyn Host) -> &'static str {
+        host.events().iter().find(|(_, stage)| *stage == self).map_or("", |(name, _)| name)
+    }
 }
 
 /// The host with this name.

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use policy_engine::{Action, Call, Decision, Error, Event, Moment, Outcome, text};
 
-use super::input::{Missing, UNKNOWN};
-use super::{ALL, Answer, DEFAULT, Fields, Host, Stage};
+use super::input::{self, Missing, UNKNOWN};
+use super::{ALL, Answer, Fields, Host, Stage};
 
 /// The largest payload that is read.
 pub const MAX_PAYLOAD_BYTES: usize = 64 << 20;
@@ -46,21 +46,19 @@ impl Request {
 
     /// A call of which nothing is known. Unless `event` says otherwise, it may be about to write.
     pub fn unreadable(host: &'static dyn Host, event: Option<&str>, cause: Error) -> Self {
-        let event = event.filter(|name| stage_of(host, name) != Stage::Other);
-        let event = event.unwrap_or(name_of(host, Stage::Before));
+        let event = event.filter(|name| Stage::of(host, name) != Stage::Other);
+        let event = event.unwrap_or(Stage::Before.name_in(host));
         Self { problem: Some(cause), ..Self::read(host, Some(event), &Fields::default()) }
     }
 
     /// The text that tells the host of `decision`.
     pub fn reply(&self, decision: &Decision) -> Option<String> {
-        Answer::of(decision)
-            .and_then(|answer| self.host.reply(&self.name, self.stage, &answer))
-            .or_else(|| self.host.silence(self.stage).map(str::to_owned))
+        self.host.reply(&self.name, self.stage, &Answer::of(decision)?)
     }
 
     fn read(host: &'static dyn Host, flag: Option<&str>, payload: &Fields) -> Self {
         let (name, mut problem) = event_name(host, flag, payload);
-        let stage = stage_of(host, &name);
+        let stage = Stage::of(host, &name);
         let mut cwd = directory(payload);
         let mut call = || {
             let tool = payload.any(&["tool_name", "toolName"]).text().unwrap_or_default();
@@ -73,11 +71,7 @@ impl Request {
                 }
                 UNKNOWN
             });
-            if let Action::Shell { .. } = action {
-                cwd.extend(
-                    input.fields().any(&["workdir", "dir_path", "working_directory"]).path(),
-                );
-            }
+            cwd.extend(input::directory(&action, input));
             Call { id: payload.get("tool_use_id").text(), tool, action }
         };
         let moment = match stage {
@@ -111,26 +105,19 @@ impl Request {
 
 /// The event's name. A tool call that nothing names is known by its shape, and never let through.
 fn event_name(host: &dyn Host, flag: Option<&str>, payload: &Fields) -> (String, Option<Error>) {
-    let known = flag.filter(|name| stage_of(host, name) != Stage::Other);
+    let known = flag.filter(|name| Stage::of(host, name) != Stage::Other);
     if let Some(name) = payload.get("hook_event_name").text().or(known.map(str::to_owned)) {
         return (name, None);
     }
     if !payload.any(&["tool_name", "toolName"]).exists() {
-        return (String::new(), None);
+        // From Claude Code's settings, Copilot leaves this one event unnamed.
+        let name = if payload.has("agentName") { "SubagentStart" } else { "" };
+        return (name.into(), None);
     }
     let has_run = payload.any(&["tool_response", "toolResult", "error"]).exists();
     let wrong = |name| Error::Request(format!("{} has no event `{name}`", host.title()));
-    (name_of(host, if has_run { Stage::After } else { Stage::Before }).into(), flag.map(wrong))
-}
-
-fn stage_of(host: &dyn Host, name: &str) -> Stage {
-    let borrowed = if host.runs_claude_hooks() { DEFAULT.events() } else { &[] };
-    let found = host.events().iter().chain(borrowed).find(|(known, _)| *known == name);
-    found.map_or(Stage::Other, |(_, stage)| *stage)
-}
-
-fn name_of(host: &dyn Host, stage: Stage) -> &'static str {
-    host.events().iter().find(|(_, known)| *known == stage).map_or("", |(name, _)| name)
+    let stage = if has_run { Stage::After } else { Stage::Before };
+    (stage.name_in(host).into(), flag.map(wrong))
 }
 
 fn directory(payload: &Fields) -> PathBuf {

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
+use policy_engine::repo::{Disk, Repo};
 use policy_engine::{Error, Result, Verdict, text};
 
 /// How a command reports.
@@ -33,6 +34,13 @@ pub fn style(verdict: Verdict) -> Style {
         Verdict::Ask | Verdict::Warn => CAUTION,
         Verdict::Remind => NOTE,
     }
+}
+
+/// `path` as a person would write it from `root`, safe to print.
+pub fn shown(path: &Path, root: &Path) -> String {
+    let in_home = || Some(Path::new("~").join(path.strip_prefix(Disk.home()?).ok()?));
+    let short = path.strip_prefix(root).ok().map(Path::to_owned).or_else(in_home);
+    text::printable(&short.as_deref().unwrap_or(path).to_string_lossy()).into_owned()
 }
 
 /// Prints a line to standard output.

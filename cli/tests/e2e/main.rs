@@ -5,4 +5,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod doctor;
 mod help;
+mod init;
+mod payloads;
+mod replay;
+mod replies;
+mod wiring;
