@@ -59,6 +59,7 @@ fn names_are_expanded() {
         ("cd \"$UNSET\" && rm log", "opaque"),
         ("echo x > alias", "change log =x/, change alias =x/"),
         ("rm alias", "delete alias"),
+        ("mv /dev/shm/a log; cp /dev/null n", "move /dev/shm/a, change log ?, create n ="),
         ("ln log h; echo x >> h", "create h =one/x/, change log +x/, create h =one/x/"),
         ("find docs -name 'a*' -exec rm \\{} \\;", "delete docs/a.md"),
         ("grep -rl B docs | xargs rm", "delete docs/b.md"),

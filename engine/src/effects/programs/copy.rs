@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Call, files};
 use crate::effects::walk::text::{self, base_name, from_path, to_path};
-use crate::effects::walk::{Act, Data, Links, Node, Status, Walk};
+use crate::effects::walk::{Act, Data, Links, Node, Status, Walk, is_device};
 use crate::effects::{Access, limits, wildcard};
 use crate::repo::Kind;
 
@@ -91,7 +91,7 @@ pub fn transfer(walk: &mut Walk, call: &Call) -> Status {
         if call.has_any("-D --parents") {
             to.parent().into_iter().for_each(|dir| walk.make_dirs(dir));
         }
-        match from.filter(|from| !from.starts_with("/dev")) {
+        match from.filter(|from| !is_device(from)) {
             from if !copier.makes_way(walk, from.as_deref(), &to) => {}
             _ if call.has("-s") && call.name != "install" => {
                 let relative =

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use data::Data;
 pub use files::{Links, Node, Time};
+pub use operations::is_device;
 pub use record::{Act, Actor};
 pub use streams::{Pipe, Stream, descriptor};
 

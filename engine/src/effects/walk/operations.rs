@@ -8,6 +8,11 @@ use super::{Data, Links, Node, Walk};
 use crate::effects::{Access, Doubt};
 use crate::repo::Kind;
 
+/// Whether a path is a device. `/dev/shm` holds ordinary files.
+pub fn is_device(path: &Path) -> bool {
+    path.starts_with("/dev") && !path.starts_with("/dev/shm")
+}
+
 impl Walk<'_> {
     /// The path that a word in a write position names. What is unknown about it is opaque.
     pub fn target(&mut self, word: &str, links: Links) -> Option<PathBuf> {
@@ -15,7 +20,7 @@ impl Walk<'_> {
         if !word.is_empty() && !path.as_ref().is_some_and(|path| text::is_known(&from_path(path))) {
             self.opaque("the name of a file that it writes is not known");
         }
-        path.filter(|path| !path.starts_with("/dev") || path.starts_with("/dev/shm"))
+        path.filter(|path| !is_device(path))
     }
 
     /// Puts a new file, link or directory in the place of whatever is at `path`.
