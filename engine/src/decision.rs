@@ -122,10 +122,10 @@ pub struct Decision {
     pub findings: Vec<Finding>,
 }
 
-/// A reply names this many findings, which keeps it under every host's size limit.
-const MOST_FINDINGS: usize = 40;
-
 impl Decision {
+    /// A reply names this many findings, which keeps it under every host's size limit.
+    pub const MOST_SHOWN: usize = 40;
+
     /// The strictest verdict, or `None` when no rule has anything to say.
     pub fn verdict(&self) -> Option<Verdict> {
         self.findings.iter().map(|finding| finding.verdict).max()
@@ -133,8 +133,13 @@ impl Decision {
 
     /// The findings with one of these verdicts, as lines that a model or a person can act on.
     pub fn text(&self, wanted: impl Fn(Verdict) -> bool) -> Option<String> {
+        Some(self.paragraphs(wanted).join("\n\n")).filter(|text| !text.is_empty())
+    }
+
+    /// [`Decision::text`], one paragraph for each rule.
+    pub fn paragraphs(&self, wanted: impl Fn(Verdict) -> bool) -> Vec<String> {
         let findings: Vec<_> = self.findings.iter().filter(|f| wanted(f.verdict)).collect();
-        let (shown, rest) = findings.split_at(findings.len().min(MOST_FINDINGS));
+        let (shown, rest) = findings.split_at(findings.len().min(Self::MOST_SHOWN));
         let same_advice = |a: &&Finding, b: &&Finding| {
             (&a.rule, &a.tag, &a.message, &a.instead) == (&b.rule, &b.tag, &b.message, &b.instead)
         };
@@ -142,7 +147,7 @@ impl Decision {
         if !rest.is_empty() {
             paragraphs.push(format!("And {} more.", rest.len()));
         }
-        (!paragraphs.is_empty()).then(|| paragraphs.join("\n\n"))
+        paragraphs
     }
 }
 

@@ -307,6 +307,14 @@ impl Globs {
     }
 }
 
+/// Whether `path` is at or below what a person typed from the top of the project. That is taken
+/// as a glob and also literally, since a real name may hold `[` or `*`.
+pub fn is_within(path: &str, typed: &str) -> bool {
+    let globs =
+        Globs::new(&[format!("/{typed}"), format!("/{}", escape(typed))], &[], Anchors::default());
+    globs.contains(&Subject::relative(path.trim_start_matches('/')))
+}
+
 /// Whether a list entry begins with `!`, and the rest of it.
 pub fn split_negation(written: &str) -> (bool, &str) {
     written.trim().strip_prefix('!').map_or((false, written.trim()), |rest| (true, rest))

@@ -54,6 +54,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Reads a duration such as "90s", "30m" or "2 hours".
+///
+/// # Errors
+/// What is wrong with it.
+pub fn parse_duration(text: &str) -> Result<std::time::Duration, String> {
+    // To the library a capital M is a month, which nobody who writes 30M means.
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err("`M` could be minutes or months".into());
+    }
+    humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string())
+}
+
 /// A duration in its largest unit or two, as in "1h 30m".
 pub fn duration(duration: std::time::Duration) -> String {
     let whole =

@@ -1,11 +1,21 @@
 //! The subcommands, one file each, and the one mapping to exit codes.
 
+mod attest;
+mod check;
 mod completions;
 mod doctor;
+mod explain;
 mod hook;
 mod init;
+mod lint;
+mod log;
 mod man;
 mod replay;
+mod restore;
+mod rules;
+mod schema;
+mod triage;
+mod waive;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -37,6 +47,16 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Lint(lint::Args),
+    Explain(explain::Args),
+    Check(check::Args),
+    Attest(attest::Args),
+    Triage(triage::Args),
+    Waive(waive::Args),
+    Restore(restore::Args),
+    Log(log::Args),
+    Rules(rules::Args),
+    Schema(schema::Args),
     Doctor(doctor::Args),
     Replay(replay::Args),
     Hook(hook::Args),
@@ -48,6 +68,16 @@ impl Command {
     fn run(self) -> Result<Exit> {
         match self {
             Self::Init(args) => init::run(args),
+            Self::Lint(args) => lint::run(args),
+            Self::Explain(args) => explain::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Attest(args) => attest::run(args),
+            Self::Triage(args) => triage::run(args),
+            Self::Waive(args) => waive::run(args),
+            Self::Restore(args) => restore::run(args),
+            Self::Log(args) => log::run(args),
+            Self::Rules(args) => rules::run(args),
+            Self::Schema(args) => schema::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Hook(args) => hook::run(args),

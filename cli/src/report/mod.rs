@@ -1,5 +1,9 @@
 //! Output for people and programs: colour on a terminal, plain text in a pipe or under `NO_COLOR`.
 
+pub mod findings;
+pub mod problem;
+pub mod snippet;
+
 use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;

@@ -123,9 +123,10 @@ pub fn judge(layer: &Rc<Layer>, example: &Example) -> Result<Decision> {
             .for_each(|(path, content)| drop(repo.write(path, content))),
         _ => {}
     }
-    example.ages.iter().for_each(|(path, age)| {
-        repo.set_age(path, humantime::parse_duration(age).unwrap_or_default())
-    });
+    example
+        .ages
+        .iter()
+        .for_each(|(path, age)| repo.set_age(path, text::parse_duration(age).unwrap_or_default()));
     Hook::new(&Guards::new(&policies(layer, repo), None, false), &event).answer()
 }
 

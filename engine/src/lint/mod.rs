@@ -16,6 +16,8 @@ use crate::{Error, Result};
 /// What lint found.
 #[derive(Debug, Default)]
 pub struct Lint {
+    /// The top of the project.
+    pub root: PathBuf,
     /// The problems, by file and position.
     pub diagnostics: Vec<Diagnostic>,
     /// How many policy files were read, apart from built-in packs.
@@ -29,7 +31,7 @@ pub struct Lint {
 /// Lints the files and directories in `paths`, or else every layer of the project.
 pub fn lint(guards: &Guards, paths: &[PathBuf]) -> Result<Lint> {
     let policies = guards.policies;
-    let mut lint = Lint::default();
+    let mut lint = Lint { root: policies.project().root.to_path_buf(), ..Lint::default() };
     let sites = if paths.is_empty() {
         project_sites(guards)
     } else {

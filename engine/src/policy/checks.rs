@@ -233,14 +233,10 @@ impl Checks<'_> {
     }
 
     fn duration(&mut self, pointer: &str, text: &str) {
-        let problem = match humantime::parse_duration(text) {
-            // To the library a capital M is a month, which nobody who writes 30M means.
-            Ok(_) if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") => {
-                Some("`M` could be minutes or months".to_owned())
-            }
+        let problem = match crate::text::parse_duration(text) {
             Ok(duration) => (duration.is_zero() && pointer == "/max_age")
                 .then(|| "nothing is ever that young".into()),
-            Err(error) => Some(error.to_string()),
+            Err(cause) => Some(cause),
         };
         problem.into_iter().for_each(|cause| {
             self.report(

@@ -158,9 +158,7 @@ fn differences(old: &Value, new: &Value) -> Vec<(Direction, String)> {
             "verdict" => serde_json::from_value::<crate::Verdict>(value.clone())
                 .ok()
                 .map(|verdict| -(verdict as i64)),
-            "max_age" => {
-                i64::try_from(humantime::parse_duration(value.as_str()?).ok()?.as_secs()).ok()
-            }
+            "max_age" => i64::try_from(text::parse_duration(value.as_str()?).ok()?.as_secs()).ok(),
             "max_lines" | "max_bytes" => value.as_i64(),
             "protect" => Some(i64::from(*value == false)),
             _ => None,

@@ -257,7 +257,7 @@ fn staleness(judge: &Judge, rule: &Bound, spec: &MarkerFreshness) -> Computed<Op
         return Ok(Some("does not exist".into()));
     };
     let Some(limit) = spec.max_age.as_deref() else { return Ok(None) };
-    Ok(match (stat.age(nanos(repo.now())), humantime::parse_duration(limit).unwrap_or_default()) {
+    Ok(match (stat.age(nanos(repo.now())), text::parse_duration(limit).unwrap_or_default()) {
         (None, _) => Some("is dated in the future".into()),
         (Some(age), most) if age >= most => {
             Some(format!("is {} old, and stays fresh for {limit}", text::duration(age)))

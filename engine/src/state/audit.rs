@@ -105,6 +105,11 @@ impl Record {
         }
     }
 
+    /// Whether its path is this file, is below this directory, or matches this glob.
+    pub fn is_about(&self, limit: &str) -> bool {
+        self.path.as_deref().is_some_and(|path| crate::glob::is_within(path, limit))
+    }
+
     pub(crate) fn of(event: Happening, finding: &Finding, gate: Option<Gate>, host: &str) -> Self {
         // A program's name comes from a command's text, which may be anything, a pasted secret too.
         let is_name = |name: &String| {

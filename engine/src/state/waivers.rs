@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::{Happening, Record};
 use super::{State, read_entries, set_aside, write_entries};
-use crate::glob::{self, Anchors, Globs, Subject};
+use crate::glob;
 use crate::repo::{Disk, Repo, store};
 use crate::{Finding, Result};
 
@@ -46,18 +46,7 @@ pub enum Grantor {
 
 /// Whether a waiver of `rule`, limited to `path`, covers `finding`.
 pub fn covers(rule: &str, path: Option<&str>, finding: &Finding) -> bool {
-    let within = |limit: &str| {
-        // Anchored, and also taken literally, since a real name may hold `[` or `*`.
-        let globs = Globs::new(
-            &[format!("/{limit}"), format!("/{}", glob::escape(limit))],
-            &[],
-            Anchors::default(),
-        );
-        finding
-            .path
-            .as_deref()
-            .is_some_and(|path| globs.contains(&Subject::relative(path.trim_start_matches('/'))))
-    };
+    let within = |limit| finding.path.as_deref().is_some_and(|path| glob::is_within(path, limit));
     finding.rule == rule && path.is_none_or(within)
 }
 
