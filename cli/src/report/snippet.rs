@@ -46,7 +46,7 @@ pub fn print(diagnostic: &Diagnostic, problem: &Problem) {
     let mut rendered = String::new();
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
         .with_wrap_lines(false)
-        .with_context_lines(0)
+        .with_context_lines(1)
         .with_links(false);
     if handler.render_report(&mut rendered, report.as_ref()).is_ok() {
         super::say!("{}", rendered.replacen("\n\n", "\n", 1));
