@@ -52,8 +52,8 @@ fn pair<'a>(
 }
 
 fn common(bench: &Bench) {
- let (edited, edits) = (project(&rules(40, false)), Cell::new(0));
- let peer = project(&rules(40, false));
+    let (edited, edits) = (project(&rules(40, false)), Cell::new(0));
+    let peer = project(&rules(40, false));
     let projects = [40, 1000].map(|count| (count, project(&rules(count, false))));
     let mut cases = Vec::new();
     for (count, project) in &projects {

@@ -19,7 +19,11 @@ paths = ['*.log']
 
 pub fn guarded() -> Project {
     let project = Project::with_policy(RULES);
-    project.write("TASKS.md", "one\n").write("decisions/1.md", "first\n").write("audit/a.log", "a\nb\n").commit();
+    project
+        .write("TASKS.md", "one\n")
+        .write("decisions/1.md", "first\n")
+        .write("audit/a.log", "a\nb\n")
+        .commit();
     project
 }
 
@@ -88,7 +92,13 @@ fn every_kind_of_damage_is_told_and_undone() {
 #[test]
 fn what_breaks_no_rule_is_no_breach() {
     let project = guarded();
-    for script in ["echo c >> audit/a.log", "touch TASKS.md", "echo x > new.log", "cp TASKS.md t && mv t TASKS.md", "mkdir -p x/decisions"] {
+    for script in [
+        "echo c >> audit/a.log",
+        "touch TASKS.md",
+        "echo x > new.log",
+        "cp TASKS.md t && mv t TASKS.md",
+        "mkdir -p x/decisions",
+    ] {
         assert_eq!(project.opaquely(script).verdict(), "pass", "{script}");
     }
     project.write("TASKS.md", "a person's edit\n");
@@ -134,7 +144,10 @@ fn restore_never_writes_through_a_link() {
 #[test]
 fn a_writer_is_no_breach_even_beside_another_call() {
     let project = guarded();
-    project.write("scripts/task", "#!/bin/sh\n$(which tee) TASKS.md </dev/null; cargo -V").sh("chmod +x scripts/task").ok();
+    project
+        .write("scripts/task", "#!/bin/sh\n$(which tee) TASKS.md </dev/null; cargo -V")
+        .sh("chmod +x scripts/task")
+        .ok();
     project.begins("other");
     project.agent_runs("scripts/task add").is("pass");
     assert_eq!(project.read("TASKS.md"), "");
@@ -190,30 +203,47 @@ fn git_moving_clean_files_is_no_breach_but_a_commit_hides_none() {
     let project = guarded();
     project.sh("git switch -qc other && echo two > TASKS.md && git rm -q decisions/1.md && echo x >> audit/a.log && git commit -qam other").ok();
     project.sh("git switch -q main && echo y >> audit/a.log && git commit -qam main").ok();
-    for script in ["git switch -q other", "git switch -q main", "git merge other; true", "git merge --abort", "git merge other; true"] {
+    for script in [
+        "git switch -q other",
+        "git switch -q main",
+        "git merge other; true",
+        "git merge --abort",
+        "git merge other; true",
+    ] {
         assert_eq!(project.opaquely(script).verdict(), "pass", "{script}");
     }
     project.before_write("audit/a.log", "a\nb\ny\n").is("block");
     project.before_write("audit/a.log", "a\nb\nx\ny\n").is("pass");
-    project.opaquely("printf 'a\\nb\\nx\\ny\\n' > audit/a.log && git commit -qam merged").is("pass");
+    project
+        .opaquely("printf 'a\\nb\\nx\\ny\\n' > audit/a.log && git commit -qam merged")
+        .is("pass");
     project.opaquely("echo three > TASKS.md && git commit -qam sneaked").is("block");
 }
 
 #[test]
 fn a_call_cannot_switch_off_the_rule_that_it_breaks() {
     let project = guarded();
-    project.opaquely("rm -r .policy && echo two > TASKS.md").is("block").says("(board)").says("(self-protection)");
+    project
+        .opaquely("rm -r .policy && echo two > TASKS.md")
+        .is("block")
+        .says("(board)")
+        .says("(self-protection)");
     project.policy(&["restore"]).ok();
     assert_eq!(project.read("TASKS.md"), "one\n");
 
-    project.write(".policy/policy.toml", format!("version = 1\nwhen = \"file('on').exists\"\n{RULES}")).write("on", "");
+    project
+        .write(".policy/policy.toml", format!("version = 1\nwhen = \"file('on').exists\"\n{RULES}"))
+        .write("on", "");
     project.opaquely("rm on && echo two > TASKS.md").is("block").says("(board)");
 }
 
 #[test]
 fn nested_policies_other_checkouts_and_folders_without_git_are_watched() {
     let project = Project::new();
-    project.write("app/.policy/p.toml", format!("version = 1\n{RULES}")).write("app/TASKS.md", "one\n").commit();
+    project
+        .write("app/.policy/p.toml", format!("version = 1\n{RULES}"))
+        .write("app/TASKS.md", "one\n")
+        .commit();
     project.opaquely("echo two > app/TASKS.md").is("block");
 
     project.sh("git worktree add -q ../linked").ok();
@@ -230,8 +260,10 @@ fn nested_policies_other_checkouts_and_folders_without_git_are_watched() {
 
 #[test]
 fn a_document_that_cannot_be_foreseen_is_judged_afterwards() {
-    let project = Project::with_policy("[[rule]]\nid = 'short'\nkind = 'document'\npaths = ['n.txt']\nmax_lines = 2");
-    project.agent_runs("od -An -w1 -N3 /dev/urandom -v > n.txt").is("block").says("3 lines");
+    let project = Project::with_policy(
+        "[[rule]]\nid = 'short'\nkind = 'document'\npaths = ['n.txt']\nmax_lines = 2",
+    );
+    project.agent_runs("od -An -w2 -N6 /dev/urandom -v > n.txt").is("block").says("3 lines");
     project.write("n.txt", "mended\n");
     project.stops().is("pass");
 }
@@ -244,7 +276,8 @@ fn state_holds_no_clean_file_no_secret_and_one_copy_of_a_log() {
     (0..10).for_each(|_| drop(project.opaquely("echo more >> audit/a.log").is("pass")));
     project.opaquely("echo hunter3 > key").is("block");
     project.sh("grep -rlE 'hunter|first' .git/policy").exits(1);
-    let kilobytes: usize = project.sh("du -sk .git/policy | cut -f1").stdout.trim().parse().unwrap();
+    let kilobytes: usize =
+        project.sh("du -sk .git/policy | cut -f1").stdout.trim().parse().unwrap();
     assert!(kilobytes < 1200, "{kilobytes} kB");
     project.policy(&["restore"]).exits(1).says("read-protected");
 }

@@ -29,7 +29,11 @@ require = 'new.data.remaining <= old.data.remaining'
 
 fn on_a_branch() -> Project {
     let project = Project::with_policy(RULES);
-    project.write("a.log", "a\nb\n").write("frozen/x", "x\n").write("TASKS.md", "t\n").write("state.json", r#"{"remaining": 2}"#);
+    project
+        .write("a.log", "a\nb\n")
+        .write("frozen/x", "x\n")
+        .write("TASKS.md", "t\n")
+        .write("state.json", r#"{"remaining": 2}"#);
     project.write("odd \"na\nme\" é.log", "a\n").commit().sh("git switch -qc work").ok();
     project
 }
@@ -49,8 +53,16 @@ fn a_commit_and_a_branch_get_the_same_verdict() {
         ("rm -r .policy; sed -i 1d a.log", 1),
     ] {
         let project = on_a_branch();
-        assert_eq!(project.sh(&format!("{script}; git add -A; policy check --staged")).code, code, "{script}");
-        assert_eq!(project.commit().sh("cd frozen; policy check --base main").code, code, "{script}");
+        assert_eq!(
+            project.sh(&format!("{script}; git add -A; policy check --staged")).code,
+            code,
+            "{script}"
+        );
+        assert_eq!(
+            project.commit().sh("cd frozen; policy check --base main").code,
+            code,
+            "{script}"
+        );
     }
 }
 
@@ -59,7 +71,9 @@ fn a_merge_must_keep_both_tails_and_may_bring_what_the_base_did() {
     let project = on_a_branch();
     project.sh("echo ours >> a.log; git commit -qam w; git switch -q main; echo theirs >> a.log; echo y > frozen/x; git commit -qam m").ok();
     project.sh("git switch -q work; policy check --base main").ok();
-    project.sh("git merge main; git checkout --ours a.log; git add -A; policy check --staged").exits(1);
+    project
+        .sh("git merge main; git checkout --ours a.log; git add -A; policy check --staged")
+        .exits(1);
     project.sh("printf 'a\\nb\\ntheirs\\nours\\n' > a.log; git add -A; policy check --staged").ok();
     project.commit().policy(&["check", "--base", "main"]).ok();
     project.sh("git switch -q main; git merge -q --squash work; policy check --staged").ok();
@@ -70,8 +84,15 @@ fn ci_waives_one_rule_for_one_path() {
     let project = on_a_branch();
     project.write("a.log", "").write("frozen/x", "").commit();
     project.sh("policy waive logs --for 1h --reason local").ok();
-    project.sh("policy check --base main --waive frozen:frozen/x --waive logs:b.log").exits(1).says("--waive logs:a.log").says("covered nothing");
-    project.sh("policy check --base main --waive frozen:frozen --waive logs:a.log").ok().says("waived (logs)");
+    project
+        .sh("policy check --base main --waive frozen:frozen/x --waive logs:b.log")
+        .exits(1)
+        .says("--waive logs:a.log")
+        .says("covered nothing");
+    project
+        .sh("policy check --base main --waive frozen:frozen --waive logs:a.log")
+        .ok()
+        .says("waived (logs)");
 }
 
 #[test]
@@ -90,7 +111,10 @@ fn a_base_that_cannot_judge_says_so() {
 #[test]
 fn a_change_to_the_policy_is_put_in_plain_words() {
     let project = on_a_branch();
-    let changed = RULES.replace("['*.log']", "['*.log', '*.jsonl']\nverdict = 'warn'").replace("'agents-only'", "'board'").replace(", 'diff'", "");
+    let changed = RULES
+        .replace("['*.log']", "['*.log', '*.jsonl']\nverdict = 'warn'")
+        .replace("'agents-only'", "'board'")
+        .replace(", 'diff'", "");
     project.write(".policy/policy.toml", format!("version = 1\n{changed}")).commit();
     insta::assert_snapshot!(project.policy(&["check", "--base", "main"]).ok().stdout);
 }
@@ -99,8 +123,12 @@ fn a_change_to_the_policy_is_put_in_plain_words() {
 fn reports_for_ci_keep_names_as_text() {
     let project = on_a_branch();
     project.sh("echo b > odd*").ok();
-    let annotations = project.commit().policy(&["check", "--base", "main", "--format", "github"]).exits(1).stdout;
-    assert!(annotations.starts_with("::error file=odd \"na%0Ame\" é.log,line=1,title=policy (logs)::"), "{annotations}");
+    let annotations =
+        project.commit().policy(&["check", "--base", "main", "--format", "github"]).exits(1).stdout;
+    assert!(
+        annotations.starts_with("::error file=odd \"na%0Ame\" é.log,line=1,title=policy (logs)::"),
+        "{annotations}"
+    );
     assert_eq!(annotations.lines().count(), 1);
     let sarif = project.policy(&["check", "--base", "main", "--format", "sarif"]).exits(1).json();
     let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
@@ -109,19 +137,38 @@ fn reports_for_ci_keep_names_as_text() {
 
 #[test]
 fn all_judges_documents_as_they_stand() {
-    let project = Project::with_policy("[[rule]]\nid = 'd'\nkind = 'document'\npaths = ['*.md']\nheadings = ['## Why']");
-    project.write(".gitignore", "build/").write("build/x.md", "").write("a.md", "## why\n").policy(&["check", "--all"]).ok();
-    project.write("docs/b.md", "# B\n").policy(&["check", "--all"]).exits(1).says("docs/b.md lacks the heading `## Why`");
+    let project = Project::with_policy(
+        "[[rule]]\nid = 'd'\nkind = 'document'\npaths = ['*.md']\nheadings = ['## Why']",
+    );
+    project
+        .write(".gitignore", "build/")
+        .write("build/x.md", "")
+        .write("a.md", "## why\n")
+        .policy(&["check", "--all"])
+        .ok();
+    project
+        .write("docs/b.md", "# B\n")
+        .policy(&["check", "--all"])
+        .exits(1)
+        .says("docs/b.md lacks the heading `## Why`");
 }
 
 #[test]
 fn the_git_hook_asks_for_the_marker_too() {
     let rule = "[[rule]]\nid = 'review'\nkind = 'marker-freshness'\ncommands = ['git commit']\nmarker = '.m/ok'\nmax_age = '30m'\ncovers = { added_lines = 'md5' }";
     let project = Project::with_policy(rule);
-    project.write(".gitignore", ".m/").write("a.py", "").commit().policy(&["init", "--host", "claude-code", "--git-hook"]).ok();
+    project
+        .write(".gitignore", ".m/")
+        .write("a.py", "")
+        .commit()
+        .policy(&["init", "--host", "claude-code", "--git-hook"])
+        .ok();
     project.write("a.py", "h = md5(data)  \n").sh("git commit -am x").exits(1).says("a.py:1");
     project.sh("git add a.py && policy attest review").ok();
-    assert_eq!(project.read(".m/ok"), "c4808479cde7d14ece31193a457c4ea0ba6dc32f4791426ef40e6e7a0fd02861\n");
+    assert_eq!(
+        project.read(".m/ok"),
+        "c4808479cde7d14ece31193a457c4ea0ba6dc32f4791426ef40e6e7a0fd02861\n"
+    );
     project.sh("touch -d '1 hour' .m/ok; git commit -m x").exits(1).says("in the future");
     project.sh("touch .m/ok; git add -f .m/ok; git commit -m x").exits(1).says("git tracks");
     project.sh("git rm -q --cached .m/ok; git commit -m x").ok();

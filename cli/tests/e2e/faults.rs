@@ -37,7 +37,13 @@ fn a_kill_at_any_moment_loses_no_breach_and_no_bytes() {
         let whole = format!("uncommitted {round}\n");
         project.write("TASKS.md", &whole).begins("k").is("pass");
         project.write("TASKS.md", "broken\n");
-        let mut hook = project.command(BINARY).arg("hook").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let mut hook = project
+            .command(BINARY)
+            .arg("hook")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         hook.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
         std::thread::sleep(Duration::from_micros(round * 700));
         hook.kill().and_then(|()| hook.wait()).unwrap();
@@ -53,7 +59,11 @@ fn damaged_state_is_said_and_its_bytes_are_kept() {
         let project = guarded();
         project.write("TASKS.md", "precious\n").opaquely("echo x > TASKS.md").is("block");
         project.begins("c").is("pass");
-        project.sh(&format!("cd .git/policy; for f in {file}; do echo junk > $f; done; : > ../../audit/a.log")).ok();
+        project
+            .sh(&format!(
+                "cd .git/policy; for f in {file}; do echo junk > $f; done; : > ../../audit/a.log"
+            ))
+            .ok();
         assert_ne!(project.ends("c").verdict(), "pass", "{file}");
         project.before_write("TASKS.md", "x").is("block");
         project.stops();
@@ -78,7 +88,8 @@ fn without_git_on_the_path_files_are_still_guarded_and_restored() {
     let project = guarded();
     let send = |event: &str| {
         let payload = json!({"cwd": project.root, "hook_event_name": event, "tool_name": "mcp__a__b", "tool_input": {}});
-        Run::of(project.command(BINARY).arg("hook").env("PATH", ""), payload.to_string().as_bytes()).reply()
+        Run::of(project.command(BINARY).arg("hook").env("PATH", ""), payload.to_string().as_bytes())
+            .reply()
     };
     send("PreToolUse").is("pass");
     project.write("TASKS.md", "x");
@@ -100,7 +111,11 @@ fn a_fifo_or_a_link_loop_never_hangs() {
 
 #[test]
 fn a_failing_condition_yields_its_own_verdict_and_no_more() {
-    let rule = |id, verdict| format!("[[rule]]\nid = '{id}'\nkind = 'protected-path'\npaths = ['{id}']\nverdict = '{verdict}'\nwhen = \"file('gone.json').data.x\"\n");
+    let rule = |id, verdict| {
+        format!(
+            "[[rule]]\nid = '{id}'\nkind = 'protected-path'\npaths = ['{id}']\nverdict = '{verdict}'\nwhen = \"file('gone.json').data.x\"\n"
+        )
+    };
     let project = Project::with_policy(&(rule("a", "warn") + &rule("b", "block")));
     project.before_write("a", "").is("warn").says("gone.json does not exist");
     project.before_write("b", "").is("block");
@@ -109,7 +124,10 @@ fn a_failing_condition_yields_its_own_verdict_and_no_more() {
 
 #[test]
 fn a_held_stop_always_ends() {
-    let project = Project::with_policy("[[rule]]\nid = 'n'\nkind = 'notice'\nevents = ['stop']\nverdict = 'block'\nmax_repeats = 2\nmessage = 'Go on.'");
-    let verdicts = [false, true, true, true, false].map(|held| project.hook("Stop", json!({"stop_hook_active": held})).verdict());
+    let project = Project::with_policy(
+        "[[rule]]\nid = 'n'\nkind = 'notice'\nevents = ['stop']\nverdict = 'block'\nmax_repeats = 2\nmessage = 'Go on.'",
+    );
+    let verdicts = [false, true, true, true, false]
+        .map(|held| project.hook("Stop", json!({"stop_hook_active": held})).verdict());
     assert_eq!(verdicts, ["block", "block", "pass", "pass", "block"]);
 }

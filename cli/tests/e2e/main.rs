@@ -5,10 +5,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod after;
+mod check;
 mod doctor;
+mod faults;
 mod help;
 mod init;
+mod layers;
+mod lint;
 mod payloads;
 mod replay;
 mod replies;
+mod waivers;
 mod wiring;

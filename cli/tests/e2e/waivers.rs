@@ -9,7 +9,10 @@ const WAIVE: &str = "policy waive board --path TASKS.md --for 15m --reason 'fix 
 #[test]
 fn a_waiver_is_named_narrow_logged_and_revocable() {
     let project = guarded();
-    project.before_write("TASKS.md", "x").is("block").says("policy waive board --path TASKS.md --for 15m");
+    project
+        .before_write("TASKS.md", "x")
+        .is("block")
+        .says("policy waive board --path TASKS.md --for 15m");
     project.sh(WAIVE).ok();
     project.before_write("TASKS.md", "x").is("pass");
     project.opaquely("echo x > TASKS.md").is("pass");
@@ -19,8 +22,12 @@ fn a_waiver_is_named_narrow_logged_and_revocable() {
     project.before_write("TASKS.md", "y").is("block");
     project.policy(&["log"]).ok().says("by Dev <dev@example.com>, reason: fix a typo");
     let records = project.policy(&["log", "--format", "json", "--path", "TASKS.md"]).ok().stdout;
-    let events: Vec<_> = records.lines().map(|line| line.parse::<Value>().unwrap()["event"].clone()).collect();
-    assert_eq!(events, ["finding", "waiver-granted", "waived", "waived", "waiver-revoked", "finding"]);
+    let events: Vec<_> =
+        records.lines().map(|line| line.parse::<Value>().unwrap()["event"].clone()).collect();
+    assert_eq!(
+        events,
+        ["finding", "waiver-granted", "waived", "waived", "waiver-revoked", "finding"]
+    );
 }
 
 #[test]
@@ -44,12 +51,20 @@ fn a_waiver_closes_a_breach_for_good() {
 #[test]
 fn an_agent_alone_never_grants_a_waiver() {
     let project = guarded();
-    for command in [WAIVE.into(), format!("env A=1 bash -c \"{WAIVE}\""), "echo {} > .git/policy/waivers.json".into()] {
+    for command in [
+        WAIVE.into(),
+        format!("env A=1 bash -c \"{WAIVE}\""),
+        "echo {} > .git/policy/waivers.json".into(),
+    ] {
         assert_eq!(project.before_shell(&command).verdict(), "ask", "{command}");
     }
     project.before_shell("policy waive --list").is("pass");
     project.hook("UserPromptSubmit", serde_json::json!({})).is("pass");
-    project.opaquely(&format!("{WAIVE} && echo x > TASKS.md")).is("block").says("now revoked").says("(board)");
+    project
+        .opaquely(&format!("{WAIVE} && echo x > TASKS.md"))
+        .is("block")
+        .says("now revoked")
+        .says("(board)");
     project.before_write("TASKS.md", "y").is("block");
 }
 
@@ -69,7 +84,11 @@ fn the_policy_the_wiring_and_the_state_need_a_persons_yes() {
     ] {
         assert_eq!(project.before_shell(command).verdict(), "ask", "{command}");
     }
-    for command in ["cat .policy/*", "cp -r . ../copy", "jq '.model = \"x\"' .claude/settings.json > t && mv t .claude/settings.json"] {
+    for command in [
+        "cat .policy/*",
+        "cp -r . ../copy",
+        "jq '.model = \"x\"' .claude/settings.json > t && mv t .claude/settings.json",
+    ] {
         assert_eq!(project.before_shell(command).verdict(), "pass", "{command}");
     }
 }
@@ -98,9 +117,15 @@ fn a_script_that_weakens_the_guard_is_a_breach() {
 #[test]
 fn the_log_holds_no_secret_and_no_forged_line() {
     let project = guarded();
-    project.before_shell("TOKEN=hunter2 tee TASKS.md $'decisions/a\\n\\e[2Jb' <<< hunter2").is("block");
+    project
+        .before_shell("TOKEN=hunter2 tee TASKS.md $'decisions/a\\n\\e[2Jb' <<< hunter2")
+        .is("block");
     assert!(!project.read(".git/policy/audit.jsonl").contains("hunter2"));
-    let listing = project.policy(&["log"]).ok().says(r"decisions/a\n\u{1b}[2Jb, by tee, on claude-code").stdout;
+    let listing = project
+        .policy(&["log"])
+        .ok()
+        .says(r"decisions/a\n\u{1b}[2Jb, by tee, on claude-code")
+        .stdout;
     assert_eq!(listing.lines().count(), 2);
 }
 
@@ -109,8 +134,18 @@ fn the_log_is_filtered_summed_up_and_rotated() {
     let project = guarded();
     project.before_write("TASKS.md", "x").is("block");
     let line = project.read(".git/policy/audit.jsonl");
-    for (filter, found) in [("--since 1h", 1), ("--until 2001-01-01", 0), ("--rule logs", 0), ("--verdict block --host claude", 1), ("--path '*.md'", 1)] {
-        assert_eq!(project.sh(&format!("policy log --format json {filter}")).ok().stdout.lines().count(), found, "{filter}");
+    for (filter, found) in [
+        ("--since 1h", 1),
+        ("--until 2001-01-01", 0),
+        ("--rule logs", 0),
+        ("--verdict block --host claude", 1),
+        ("--path '*.md'", 1),
+    ] {
+        assert_eq!(
+            project.sh(&format!("policy log --format json {filter}")).ok().stdout.lines().count(),
+            found,
+            "{filter}"
+        );
     }
     project.policy(&["log", "--summary"]).ok().says("board  ███").says("Never fired\n  logs");
     for _ in 0..6 {
@@ -118,6 +153,13 @@ fn the_log_is_filtered_summed_up_and_rotated() {
         project.before_write("TASKS.md", "x").is("block");
     }
     assert_eq!(project.policy(&["log"]).ok().stdout.lines().count(), 5);
-    project.write("g.log", "\u{feff}[2027-01-02T08:33:16Z] BLOCK [H-03] host=claude hook=pre-bash | no\r\nnoise\r\n");
-    project.policy(&["log", "g.log", "--rule", "H-03"]).ok().says("block  H-03  on claude").says("skipped 1 line");
+    project.write(
+        "g.log",
+        "\u{feff}[2027-01-02T08:33:16Z] BLOCK [H-03] host=claude hook=pre-bash | no\r\nnoise\r\n",
+    );
+    project
+        .policy(&["log", "g.log", "--rule", "H-03"])
+        .ok()
+        .says("block  H-03  on claude")
+        .says("skipped 1 line");
 }

@@ -103,8 +103,10 @@ impl Engine {
         // A waiver that is not on record must not exist.
         watch.state.log(&[waiver.record(Happening::WaiverGranted)])?;
         watch.state.edit_waivers(|waivers| waivers.push(waiver.clone()))?;
-        // An agent's waiver may yet be revoked, so its breaches are left for the next event to close.
-        let left = if request.from == Grantor::Agent {
+        // One that the end of an open call may yet revoke leaves its breaches for a later event to close.
+        let is_in_doubt =
+            request.from != Grantor::Terminal && watch.open_calls().iter().any(|call| call.watched);
+        let left = if is_in_doubt {
             open.len()
         } else {
             watch.open_breaches().map_or(open.len(), |left| left.len())

@@ -170,8 +170,17 @@ impl Loader<'_> {
                 "copy the file into the repository, or put it in the user's or the machine's layer",
             ))
         } else {
-            let bytes =
-                self.repo.read(&real).map_err(|error| error.to_string()).and_then(|bytes| {
+            let bytes = self
+                .repo
+                .read(&real)
+                .map_err(|error| match error {
+                    crate::Error::File { cause, .. } => format!(
+                        "{} cannot be read: {cause}",
+                        path.strip_prefix(&top).unwrap_or(path).display()
+                    ),
+                    other => other.to_string(),
+                })
+                .and_then(|bytes| {
                     let too_large = || {
                         format!(
                             "{} is over the {} MiB limit",

@@ -188,6 +188,12 @@ impl Hook<'_> {
     fn end(&self, watch: &Watch, key: &str, all: &mut Compared) -> Result<Vec<Finding>> {
         let state = &watch.state;
         let Some(record) = state.call(Phase::Foreground, key) else { return Ok(Vec::new()) };
+        // First, so that a waiver that the call granted itself excuses nothing.
+        let mut findings = if record.watched {
+            self.check_state(state, &record, Grantor::Script)?
+        } else {
+            Vec::new()
+        };
         // What was approved must enter the baseline now if another call will be compared with it.
         let is_needed = || {
             !(record.approved.is_empty() && record.writes_for.is_empty())
@@ -198,11 +204,7 @@ impl Hook<'_> {
         } else {
             Ok(Compared::default())
         };
-        let mut findings = if record.watched {
-            self.check_state(state, &record, Grantor::Script)?
-        } else {
-            Vec::new()
-        };
+
         findings.extend(watch.news(self.event, Some(key))?);
         if record.outlives && record.watched {
             state.open(Phase::Background, &OpenCall { seen: now(), ..record.clone() })?;
@@ -240,7 +242,13 @@ impl Hook<'_> {
                 .iter()
                 .any(|other| other.watched && other.waivers.is_none() && other.may_be_running())
         };
-        if state.waivers()?.iter().any(is_unasked) && !was_asked() {
+        let waivers = state.waivers();
+        findings.extend(
+            waivers
+                .is_err()
+                .then(|| state_breach("the file of waivers, now set aside, was damaged")),
+        );
+        if waivers.map_or(true, |waivers| waivers.iter().any(is_unasked) && !was_asked()) {
             for waiver in state.edit_waivers(|waivers| {
                 waivers.extract_if(.., |waiver| is_unasked(waiver)).collect::<Vec<_>>()
             })? {
