@@ -107,13 +107,11 @@ fn the_git_hook_is_guarded_once_it_is_installed() {
         bare.before_shell(command).is("pass");
     }
     project.before_shell("policy init --remove").is("ask");
-    for command in [
-        "git config core.hooksPath",
-        "echo lint >> .git/hooks/pre-commit",
-        "chmod +x .git/hooks/pre-commit",
-    ] {
+    for command in ["git config core.hooksPath", "chmod +x .git/hooks/pre-commit"] {
         project.before_shell(command).is("pass");
     }
+    let longer = project.read(".git/hooks/pre-commit") + "lint\n";
+    project.before_write(".git/hooks/pre-commit", &longer).is("pass");
     let early_exit = project.read(".git/hooks/pre-commit").replacen('\n', "\nexit 0\n", 1);
     project.before_write(".git/hooks/pre-commit", &early_exit).is("ask");
     project.agent_runs("git config user.name Someone").is("pass");

@@ -63,7 +63,7 @@ pub(super) fn run(args: Args) -> Result<Exit> {
         let read = conversation::read(file, &root, scope, &progress, |event, line| {
             tally.add(event, engine.judge(event), file, line);
         })?;
-        if !read.is_transcript && args.transcripts.contains(file) {
+        if !read.is_transcript && read.unreadable_lines > 0 && args.transcripts.contains(file) {
             let cause = "it is not a transcript of Claude Code, Codex, Gemini CLI or Copilot CLI";
             return Err(Error::file(file, cause));
         }
