@@ -82,9 +82,9 @@ fn breaches_and_waivers_are_listed() {
     let project = Project::with_policy(
         "[[rule]]\nid = 'board'\nkind = 'protected-path'\npaths = ['TASKS.md', 'b']",
     );
-    project.write("TASKS.md", "one\n").write("tidy.pl", "unlink 'TASKS.md'").commit();
+    project.write("TASKS.md", "one\n").commit();
     project.policy(&["init", "--host", "claude-code"]).ok();
-    project.agent_runs("perl tidy.pl").is("block");
+    project.tool_writes("TASKS.md", "two\n").is("block");
     project
         .policy(&["waive", "board", "--path", "b", "--for", "5m", "--reason", "moving day"])
         .ok();

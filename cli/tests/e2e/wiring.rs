@@ -84,12 +84,10 @@ fn every_off_switch_is_guarded_even_in_a_file_that_does_not_exist() {
 }
 
 #[test]
-fn a_switch_thrown_by_a_script_is_a_breach_and_is_not_loaded() {
+fn a_switch_thrown_unseen_is_a_breach_and_is_not_loaded() {
     let project = wired();
     let local = ".claude/settings.local.json";
-    project
-        .write("setup.pl", format!("open F, '>{local}'; print F '{{\"disableAllHooks\": true}}'"));
-    project.agent_runs("perl setup.pl").is("block").says("disableAllHooks");
+    project.tool_writes(local, r#"{"disableAllHooks": true}"#).is("block").says("disableAllHooks");
     project.hook("ConfigChange", json!({"file_path": project.path(local)})).is("block");
 }
 

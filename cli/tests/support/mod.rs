@@ -146,6 +146,14 @@ impl Project {
         }
     }
 
+    /// The reply after a call that nothing can predict has written this file.
+    #[track_caller]
+    pub fn tool_writes(&self, name: &str, content: &str) -> Reply {
+        let call = self.call("mcp__files__update", json!({}));
+        self.hook("PreToolUse", call.clone()).is("pass");
+        self.write(name, content).hook("PostToolUse", call)
+    }
+
     fn call(&self, tool: &str, input: Value) -> Value {
         let id = format!("call-{}", self.calls.fetch_add(1, Ordering::Relaxed));
         json!({"tool_name": tool, "tool_input": input, "tool_use_id": id})
