@@ -94,8 +94,8 @@ fn hosts_and_packs_are_found_by_their_signs() {
     project.policy(&["init"]).ok().says("/hooks");
     assert!(project.exists(".gemini/settings.json") && project.exists(".codex/hooks.json"));
     assert!(project.read(".policy/policy.toml").contains(r#"["recommended@1", "warden@1"]"#));
-    init(&project, "--pack devrites --pack warden").ok();
-    assert!(project.exists(".policy/devrites.toml") && !project.exists(".policy/warden.toml"));
+    init(&project, "--pack devrites --pack recommended").ok();
+    assert!(project.exists(".policy/devrites.toml") && !project.exists(".policy/recommended.toml"));
     project.policy(&["lint"]).ok();
     init(&project, "--pack nope").exits(2).says("recommended@1");
 }

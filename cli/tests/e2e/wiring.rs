@@ -94,6 +94,7 @@ fn a_switch_thrown_unseen_is_a_breach_and_is_not_loaded() {
 #[test]
 fn the_git_hook_is_guarded_once_it_is_installed() {
     let (project, bare) = (wired(), Project::with_policy(""));
+    bare.write(".git/hooks/pre-commit", "#!/bin/sh\nlint\n");
     for command in [
         "git config core.hooksPath /dev/null",
         "git -c core.hooksPath=x commit -m m",
