@@ -48,6 +48,20 @@ pub fn judge_change(judge: &Judge, guards: &Guards, change: &Change) -> Option<R
     {
         return None;
     }
+    // A new mode or time cannot loosen a policy: one that cannot be read refuses every write.
+    let is_empty =
+        || judge.before.stat(&change.path).is_some_and(|stat| stat.size == 0 || change.is_dir);
+    let is_harmless = match own {
+        Own::Policy => change.new == Content::Same && change.doubt.is_none(),
+        Own::State => {
+            (change.new == Content::Same && change.doubt.is_none())
+                || (change.new == Content::Gone && is_empty())
+        }
+        Own::Wiring(_) => false,
+    };
+    if is_harmless {
+        return None;
+    }
     let (path, before) = (judge.show(&change.path), judge.gate == Gate::Before);
     let needs_yes = if before {
         "A change to it needs a person's yes"
@@ -103,14 +117,13 @@ fn weakening(
                 .flat_map(|command| &command.args)
                 .map(String::as_str)
                 .chain([&*change.cause]);
-            let is_path = |text: &&str| {
-                !text.contains(' ')
-                    && name.file_name().is_some_and(|file| text.ends_with(&*file.to_string_lossy()))
+            let is_path = |word: &&str| {
+                name.file_name().is_some_and(|file| word.contains(&*file.to_string_lossy()))
             };
-            let speaks_of_hooks = texts
-                .filter(|text| !is_path(text))
+            let words = texts.flat_map(str::split_whitespace).filter(|word| !is_path(word));
+            let speaks_of_hooks = words
                 .map(str::to_lowercase)
-                .any(|text| text.contains("hook") || text.contains("policy"));
+                .any(|word| word.contains("hook") || word.contains("policy"));
             return speaks_of_hooks.then(|| "may weaken the hooks".into());
         }
     };

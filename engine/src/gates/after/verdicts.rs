@@ -144,9 +144,11 @@ fn changes(difference: &Difference) -> Vec<Change> {
     };
     match (&difference.old, &difference.new) {
         (Some(old), Some(new)) if old.kind() == new.kind() => {
+            let grown =
+                if old.digest == new.digest { Content::Same } else { Content::Appended(None) };
             vec![change(
                 Operation::Change,
-                if difference.extends { Content::Appended(None) } else { Content::Unknown },
+                if difference.extends { grown } else { Content::Unknown },
                 new,
             )]
         }

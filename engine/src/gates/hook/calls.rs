@@ -171,7 +171,7 @@ impl Hook<'_> {
                 let news = self.or_warn(ended);
                 self.told.extend(news);
             }
-        } else if Disk.stat(&state.own.join("lock")).is_none() && store::take(&state.witness()) {
+        } else if !state.had_baseline() && store::take(&state.witness()) {
             self.told.extend(self.logged(
                 &state,
                 vec![state_breach(
