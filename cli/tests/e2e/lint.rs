@@ -1,4 +1,4 @@
-//! `policy lint`, `policy schema`, and the commands that only report.
+//! `policy lint`, and the commands that only report.
 
 use std::collections::BTreeSet;
 
@@ -68,13 +68,6 @@ fn min_version_is_read_before_all_else() {
     let project = Project::with_policy("min_version = '99.0'\nfuture_key = 1");
     assert_eq!(codes(&project), ["newer-version".to_owned()].into());
     project.before_write("a", "").is("block").says("needs policy 99.0 or later");
-}
-
-#[test]
-fn the_schema_file_is_current() {
-    let printed = Project::without_git().policy(&["schema"]).ok().stdout;
-    let stored = include_str!("../../../schemas/policy.schema.json");
-    assert!(printed == stored, "run `cargo run -- schema > schemas/policy.schema.json`");
 }
 
 #[test]

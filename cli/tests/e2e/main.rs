@@ -7,6 +7,7 @@ mod support;
 
 mod after;
 mod check;
+mod docs;
 mod doctor;
 mod faults;
 mod help;
