@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::{Value, json};
 
+use super::facts::{GIT, Git};
 use super::value::{self, Computed, Datum, Object, Record, Shape, Ty};
-use crate::document::markdown::Markdown;
+use crate::document::markdown::{self, Markdown};
 use crate::document::{Flaw, Format, fields};
 use crate::glob::{self, Anchors, Reach};
 use crate::repo::{
@@ -15,7 +16,8 @@ use crate::repo::{
 };
 use crate::{Error, platform, text};
 
-pub static CHECKOUT: Shape = Shape { name: "checkout", fields: &[("root", Ty::Plain)] };
+pub static CHECKOUT: Shape =
+    Shape { name: "checkout", fields: &[("root", Ty::Plain), ("git", Ty::Record(&GIT))] };
 pub static FILES: Ty = Ty::List(&Ty::Record(&FILE));
 pub static TEXTS: Ty = Ty::List(&Ty::Plain);
 pub static SECTION: Shape = Shape {
@@ -36,6 +38,7 @@ pub static FILE: Shape = Shape {
         ("name", Ty::Plain),
         ("stem", Ty::Plain),
         ("dir", Ty::Plain),
+        ("checkout", Ty::Record(&CHECKOUT)),
         ("exists", Ty::Plain),
         ("is_dir", Ty::Plain),
         ("outside", Ty::Plain),
@@ -47,7 +50,9 @@ pub static FILE: Shape = Shape {
         ("lines", Ty::List(&Ty::Plain)),
         ("parsed", Ty::Plain),
         ("data", Ty::Any),
+        ("records", Ty::Any),
         ("front", Ty::Any),
+        ("front_text", Ty::Plain),
         ("flat_front", Ty::Any),
         ("prose", Ty::Plain),
         ("fields", Ty::Any),
@@ -60,7 +65,7 @@ pub static FILE: Shape = Shape {
 };
 
 /// The age of a file that is missing or dated in the future: older than any limit.
-const NEVER: chrono::Duration = chrono::Duration::days(36_500);
+pub const NEVER: chrono::Duration = chrono::Duration::days(36_500);
 
 /// A tree of files, seen from a policy's root. Nothing outside the tree can be read through it.
 #[derive(Clone)]
@@ -86,11 +91,20 @@ impl Checkout {
 
     /// The same root in the repository's first checkout.
     pub fn main(&self) -> Self {
-        let Some(linked) = self.worktree().filter(|worktree| worktree.is_linked()) else {
-            return self.clone();
-        };
-        let below = self.root.strip_prefix(&linked.top).unwrap_or(Path::new(""));
-        Self::new(self.repo.clone(), &normalize(&linked.main_checkout().join(below)))
+        let linked = self.worktree().filter(|worktree| worktree.is_linked());
+        linked.map_or_else(|| self.clone(), |linked| self.below(&linked.main_checkout()))
+    }
+
+    /// The same root in the worktree that holds `dir`, if that is one of this repository's.
+    pub fn sibling(&self, dir: &Path) -> Option<Self> {
+        let dir = resolve(&*self.repo, &self.root.join(dir)).ok()?;
+        let other = Worktree::find(&*self.repo, &dir)?;
+        (other.common_dir == self.worktree()?.common_dir).then(|| self.below(&other.top))
+    }
+
+    fn below(&self, top: &Path) -> Self {
+        let below = self.root.strip_prefix(self.top()).unwrap_or(Path::new(""));
+        Self::new(self.repo.clone(), &normalize(&top.join(below)))
     }
 
     /// The same root in a git revision; empty if there is no such revision.
@@ -181,8 +195,11 @@ impl Object for Checkout {
         &CHECKOUT
     }
 
-    fn field(&self, _root: &str) -> Computed {
-        Ok(value::text(self.label()))
+    fn field(&self, name: &str) -> Computed {
+        Ok(match name {
+            "git" => Record::datum(Git { checkout: self.clone(), head: None }),
+            _ => value::text(self.label()),
+        })
     }
 
     fn label(&self) -> String {
@@ -313,6 +330,10 @@ impl File {
                     )));
                 }
             },
+            "records" => value::list(
+                self.text()?.lines().flat_map(serde_json::from_str).map(value::from_json),
+            ),
+            "front_text" => value::text(markdown::frontmatter(self.text()?).unwrap_or_default().0),
             "front" => return lenient(Format::Markdown),
             "flat_front" => return lenient(Format::FlatFrontmatter),
             _ => markdown_field(self.markdown()?, name),
@@ -352,6 +373,7 @@ impl Object for File {
             "name" => part(self.path.file_name()),
             "stem" => part(self.path.file_stem()),
             "dir" => value::text(self.checkout.relative(self.path.parent().unwrap_or(&self.path))),
+            "checkout" => Record::datum(self.checkout.clone()),
             "exists" => value::truth(self.exists()),
             "is_dir" => value::truth(is_dir()),
             "outside" => value::truth(self.real().is_none()),

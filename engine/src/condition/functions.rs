@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::Path;
 
+use cel::common::types::CelMap;
 use cel::common::value::Val;
-use chrono::{NaiveDate, NaiveTime};
+use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 
-use super::file::{CHECKOUT, Checkout, FILE, FILES, File, SECTION, TEXTS};
+use super::file::{CHECKOUT, Checkout, FILE, FILES, File, NEVER, SECTION, TEXTS};
 use super::value::{self, Computed, Datum, Record, Ty};
 use crate::document::fields;
 use crate::glob::{self, Anchors, Globs, Subject};
@@ -63,6 +64,10 @@ pub static FUNCTIONS: &[Function] = &[
     function("revision", 1, &Ty::Record(&CHECKOUT), |a| {
         Ok(Record::datum(a.checkout.revision(a.text(0)?)))
     }),
+    function("worktree", 1, &Ty::Record(&CHECKOUT), |a| {
+        let sibling = a.checkout.sibling(Path::new(a.text(0)?));
+        Ok(Record::datum(sibling.unwrap_or_else(|| a.checkout.clone())))
+    }),
     function("commit_id", 1, &Ty::Plain, |a| {
         Ok(value::text(
             a.checkout.repo.git().commit_id(a.checkout.top(), a.text(0)?).unwrap_or_default(),
@@ -71,6 +76,9 @@ pub static FUNCTIONS: &[Function] = &[
     function("changed_since", 1, &TEXTS, changed_since),
     function("has_env", 1, &Ty::Plain, |a| {
         Ok(value::truth(a.checkout.repo.env(a.text(0)?).is_some()))
+    }),
+    function("env_flag", 1, &Ty::Plain, |a| {
+        Ok(value::truth(matches!(a.checkout.repo.env(a.text(0)?).as_deref(), Some("1" | "true"))))
     }),
     function("inside", 2, &Ty::Plain, |a| {
         let real = |path: &str| {
@@ -86,13 +94,13 @@ pub static FUNCTIONS: &[Function] = &[
         let markdown = a.file(0)?.markdown().map_err(|error| error.to_string())?;
         Ok(value::from_json(markdown.describe(markdown.section(a.text(1)?))))
     }),
-    function("head", 2, &Ty::Plain, |a| {
-        let lines = value::as_number(a.get(1)?)
-            .and_then(|n| usize::try_from(n).ok())
-            .ok_or("expected a number of lines")?;
-        Ok(value::text(a.text(0)?.split_inclusive('\n').take(lines).collect::<String>()))
-    }),
+    function("head", 2, &Ty::Any, head),
     function("fields", 1, &Ty::Any, |a| Ok(value::from_json(fields::keyed(a.text(0)?).into()))),
+    function("field", 2, &Ty::Plain, field),
+    function("to_int", 2, &Ty::Plain, |a| {
+        let number = a.text(0).ok().and_then(|text| text.trim().parse::<i64>().ok());
+        number.map_or_else(|| value::detach(a.get(1)?), |whole| Ok(value::from_json(whole.into())))
+    }),
     function("get", 3, &Ty::Any, get),
     function("repeated", 1, &Ty::Any, |a| {
         let (mut seen, mut told) = (HashSet::new(), HashSet::new());
@@ -122,6 +130,10 @@ pub static FUNCTIONS: &[Function] = &[
     }),
     function("is_date", 1, &Ty::Plain, |a| Ok(value::truth(a.text(0).and_then(date).is_ok()))),
     function("date", 1, &Ty::Plain, |a| midnight(date(a.text(0)?)?)),
+    function("days_since", 1, &Ty::Plain, |a| {
+        let span = a.text(0).and_then(date).map_or(NEVER, |day| today(a.checkout) - day);
+        Ok(value::from_json(span.num_days().into()))
+    }),
     function("not_narrow", 3, &Ty::Plain, not_narrow),
 ];
 
@@ -184,14 +196,45 @@ impl<'a> Arguments<'a> {
         Record::cast(self.get(at)?).ok_or_else(|| self.expected(at, "a file"))
     }
 
-    /// One glob or a list of them.
-    fn globs(&self, at: usize) -> Computed<Globs> {
+    /// One text or a list of them.
+    fn texts(&self, at: usize) -> Computed<Vec<String>> {
         let many = |_| {
             self.list(at).map(|items| items.iter().map(|item| value::show(item.as_ref())).collect())
         };
-        let written: Vec<String> = self.text(at).map(|one| vec![one.into()]).or_else(many)?;
-        Ok(Globs::new(&written, &[], Anchors::default()))
+        self.text(at).map(|one| vec![one.into()]).or_else(many)
     }
+
+    fn globs(&self, at: usize) -> Computed<Globs> {
+        Ok(Globs::new(&self.texts(at)?, &[], Anchors::default()))
+    }
+}
+
+/// The first items of a list, or the first lines of a text.
+fn head(arguments: &Arguments) -> Computed {
+    let most = value::as_number(arguments.get(1)?).and_then(|most| usize::try_from(most).ok());
+    let most = most.ok_or_else(|| arguments.expected(1, "a count"))?;
+    let Ok(items) = arguments.list(0) else {
+        let lines = arguments.text(0)?.split_inclusive('\n');
+        return Ok(value::text(lines.take(most).collect::<String>()));
+    };
+    let first = items.iter().take(most).map(|item| value::detach(item.as_ref()));
+    first.collect::<Computed<Vec<_>>>().map(value::list)
+}
+
+/// The value under the first of some keys that a map has, whatever its case and punctuation.
+fn field(arguments: &Arguments) -> Computed {
+    fn letters(key: &str) -> impl Iterator<Item = char> {
+        key.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    let map = arguments.get(0)?.downcast_ref::<CelMap>();
+    let entries = map.ok_or_else(|| arguments.expected(0, "a map"))?.inner();
+    let under = |wanted: &String| {
+        let named =
+            entries.iter().filter_map(|(key, item)| Some((value::as_text(key.inner())?, item)));
+        named.filter(|(key, _)| letters(key).eq(letters(wanted))).min_by_key(|(key, _)| *key)
+    };
+    let found = arguments.texts(1)?.iter().find_map(under);
+    Ok(value::text(found.map(|(_, item)| value::show(item.as_ref())).unwrap_or_default()))
 }
 
 fn find_all<'a>(arguments: &Arguments<'a>) -> Computed<Vec<&'a str>> {
@@ -245,6 +288,11 @@ fn date(text: &str) -> Computed<NaiveDate> {
         .ok()
         .filter(|_| text.len() == "2027-01-02".len());
     parsed.ok_or_else(|| format!("`{text}` is no date of the form YYYY-MM-DD"))
+}
+
+/// The date where the person is.
+pub fn today(checkout: &Checkout) -> NaiveDate {
+    DateTime::<Local>::from(checkout.repo.now()).date_naive()
 }
 
 /// A day as the time at which it begins in UTC, so that days can be subtracted.

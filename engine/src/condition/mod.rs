@@ -17,7 +17,7 @@ use cel::common::types::CelBool;
 use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 use cel::{Context, Env, ExecutionError, FunctionContext, RuntimeOptions, extensions};
-use chrono::{DateTime, Local, Utc};
+use chrono::{DateTime, Utc};
 
 use facts::{EventFacts, Git};
 use file::Checkout;
@@ -51,7 +51,7 @@ pub struct Scope {
 impl Scope {
     /// What every rule of one policy file sees.
     pub fn root(lets: Arc<Lets>, checkout: &Checkout, event: Arc<EventFacts>) -> Self {
-        let now = DateTime::<Utc>::from(checkout.repo.now());
+        let (now, here) = (DateTime::<Utc>::from(checkout.repo.now()), checkout.clone());
         let about = |make: fn(Checkout) -> Datum| {
             let checkout = checkout.clone();
             move || Ok(make(checkout))
@@ -69,7 +69,7 @@ impl Scope {
         .with("git", about(|checkout| Record::datum(Git { checkout, head: None })))
         .with("event", move || Ok(value::from_json(serde_json::json!(*event))))
         .with("now", move || value::plain(cel::Value::Timestamp(now.fixed_offset())))
-        .with("today", move || functions::midnight(now.with_timezone(&Local).date_naive()))
+        .with("today", move || functions::midnight(functions::today(&here)))
     }
 
     /// An empty scope inside this one.
