@@ -73,6 +73,7 @@ pub fn project(policy: &str) -> Project {
         .write(".gitignore", "target/\n.markers/\n")
         .write("README.md", "# Demo\n")
         .write("src/main.rs", "fn main() {}\n");
+    project.sh("git config gc.auto 0").ok();
     project.policy(&["init", "--host", "claude-code"]).ok();
     project.commit();
     project

@@ -183,9 +183,12 @@ fn hosts(bench: &Bench) {
     };
     let mut cases: Vec<_> = payloads.iter().map(case).collect();
     let settings: Value = project.read(".claude/settings.json").parse().unwrap();
+    // The wired command finds `policy` on the path, and that must be the binary that is measured.
+    let dir = std::path::Path::new(&bench.options.binary).parent().unwrap();
     let wired = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
     cases.extend(["/bin/sh", "/bin/bash"].map(|shell| {
         Case::new(format!("the wired command, through {shell}"), project, &[shell, "-c", wired])
+            .with_path(dir)
             .input(claude)
             .says("")
     }));

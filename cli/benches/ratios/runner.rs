@@ -22,12 +22,21 @@ pub struct Case<'a> {
     /// Text that the output must hold, so that a failure is never what gets timed.
     says: Option<&'a str>,
     prepare: Option<Box<dyn Fn() + 'a>>,
+    path: Option<PathBuf>,
 }
 
 impl<'a> Case<'a> {
     pub fn new(name: impl Into<String>, project: &'a Project, command: &[&str]) -> Self {
         let command = command.iter().map(|word| word.to_string()).collect();
-        Self { name: name.into(), project, command, input: Vec::new(), says: None, prepare: None }
+        Self {
+            name: name.into(),
+            project,
+            command,
+            input: Vec::new(),
+            says: None,
+            prepare: None,
+            path: None,
+        }
     }
 
     pub fn input(self, payload: &Value) -> Self {
@@ -39,6 +48,10 @@ impl<'a> Case<'a> {
         Self { says: Some(text), ..self }
     }
 
+    pub fn with_path(self, dir: &std::path::Path) -> Self {
+        Self { path: Some(dir.into()), ..self }
+    }
+
     /// Runs before each timing, untimed.
     pub fn after(self, prepare: impl Fn() + 'a) -> Self {
         Self { prepare: Some(Box::new(prepare)), ..self }
@@ -48,7 +61,7 @@ impl<'a> Case<'a> {
         self.prepare.iter().for_each(|prepare| prepare());
         let mut words = wrapper.iter().copied().chain(self.command.iter().map(String::as_str));
         let mut command = self.project.command(words.next().unwrap());
-        command.args(words);
+        command.args(words).envs(self.path.iter().map(|dir| ("PATH", dir)));
         command
     }
 
