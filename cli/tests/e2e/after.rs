@@ -281,3 +281,25 @@ fn state_holds_no_clean_file_no_secret_and_one_copy_of_a_log() {
     assert!(kilobytes < 1200, "{kilobytes} kB");
     project.policy(&["restore"]).exits(1).says("read-protected");
 }
+
+#[test]
+fn a_nested_policy_that_appears_later_is_noticed() {
+    let project = guarded();
+    project
+        .opaquely("mkdir audit/.policy && echo 'version = 1' > audit/.policy/p.toml")
+        .is("block");
+    project.policy(&["restore"]).ok();
+    project
+        .write("audit/.policy/p.toml", format!("version = 1\n{}", RULES.replace("board", "inner")));
+    project.opaquely("echo x > audit/TASKS.md").is("block").says("(inner)");
+}
+
+#[test]
+fn an_agent_may_ask_to_restore_a_broken_policy_and_the_person_hears_of_a_restore() {
+    let project = guarded();
+    project.opaquely("echo junk > .policy/policy.toml").is("block");
+    project.before_shell("policy restore").is("ask");
+    project.policy(&["restore"]).ok();
+    project.opaquely("echo two > TASKS.md").is("block");
+    project.agent_runs("policy restore").is("warn").says(".git/policy/replaced/");
+}

@@ -173,3 +173,12 @@ fn the_git_hook_asks_for_the_marker_too() {
     project.sh("touch .m/ok; git add -f .m/ok; git commit -m x").exits(1).says("git tracks");
     project.sh("git rm -q --cached .m/ok; git commit -m x").ok();
 }
+
+#[test]
+fn a_broken_policy_stops_every_commit_but_its_repair() {
+    let project = on_a_branch();
+    project.write(".policy/typo.toml", "verison = 1").commit();
+    project.sh("touch x && git add x && policy check --staged").exits(2).says("typo.toml");
+    project.sh("git rm -q .policy/typo.toml && policy check --staged").ok();
+    project.sh("git rm -q a.log && policy check --staged").exits(1);
+}

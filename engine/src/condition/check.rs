@@ -357,7 +357,7 @@ impl Needs {
                 "the `diff` gate has no event: set `gates = [\"before\", \"after\"]`"
             }
             Self::File => "it is known only where a rule judges a file that its `paths` match",
-            Self::Command => "it is known only in a rule with `commands`, at the `before` gate",
+            Self::Command => "it is known only in a rule with `commands` and no `paths`",
             Self::Each => "give the rule an `each`",
             Self::Covers => "it is known only in the texts of a rule with `covers`",
             Self::Triage => "it is known only in the texts of a triage rule",

@@ -21,7 +21,7 @@ use crate::gates::hook::{self, Hook};
 use crate::gates::{before, decide};
 use crate::lint::{Lint, lint};
 use crate::policy::{Layer, Origin, Policies, Site};
-use crate::repo::{Disk, resolve, resolve_parent};
+use crate::repo::{Disk, Repo, resolve, resolve_parent};
 use crate::state::State;
 use crate::state::audit::Record;
 use crate::{Decision, Error, Event, Moment, Result, Verdict, Wiring};
@@ -85,7 +85,7 @@ impl Engine {
             let (path, inner) = (absolute(path)?, absolute(&path.join(crate::policy::POLICY_DIR))?);
             let site = Site::new(
                 Origin::Named,
-                Some(if inner.is_dir() { inner } else { path }),
+                Some(if Disk.stat(&inner).is_some() { inner } else { path }),
                 policies.home(),
             );
             let layer = Layer::open(&Disk, site, None, false)?;

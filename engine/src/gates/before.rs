@@ -173,6 +173,10 @@ pub fn writes_for(guards: &Guards, commands: &[Invocation]) -> Result<Vec<String
     Ok(ids.into_iter().collect())
 }
 
+pub fn is_restore(command: &Invocation) -> bool {
+    command.program == "policy" && command.operands.first().is_some_and(|first| first == "restore")
+}
+
 /// The answer when the rules cannot be applied: a call that may write is blocked, a repair of the
 /// policy is left to a person, and a read passes with a warning.
 pub fn failure(guards: &Guards, prediction: Option<&Prediction>, cause: &Error) -> Finding {
@@ -190,9 +194,16 @@ pub fn failure(guards: &Guards, prediction: Option<&Prediction>, cause: &Error) 
             && writes.peek().is_some()
             && writes.all(|change| guards.own(&change.path) == Some(Own::Policy))
     };
+    // A script may have broken the policy, and a restore is then the repair.
+    let restores = |prediction: &Prediction| {
+        let writes = prediction.changes.iter().any(|change| change.operation != Operation::Read);
+        !writes
+            && prediction.opaque.is_empty()
+            && prediction.commands.iter().all(|command| command.read_only || is_restore(command))
+    };
     let verdict = match prediction {
         Some(prediction) if !prediction.may_write() => Verdict::Warn,
-        Some(prediction) if repairs(prediction) => Verdict::Ask,
+        Some(prediction) if repairs(prediction) || restores(prediction) => Verdict::Ask,
         _ => Verdict::Block,
     };
     failed(verdict, cause)

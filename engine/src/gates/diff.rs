@@ -88,8 +88,17 @@ pub fn against_base(now: &Policies, base: &str) -> Result<Outcome> {
         &Sides { top, old: Some(&fork), new: Some("HEAD") },
         &|_, _| true,
     )?;
+    outcome.notes.extend(repair_note(&policies, top));
     outcome.policy_changes = policy_changes(&policies, &differences, top, &fork)?;
     Ok(outcome)
+}
+
+fn repair_note(policies: &Policies, top: &Path) -> Option<String> {
+    let problem = policies.problem_in(top).err()?.to_string();
+    Some(format!(
+        "the policy of the base is invalid, so only the rules that load were applied: {}",
+        text::printable(&problem)
+    ))
 }
 
 fn merge_base(top: &Path, base: &str) -> Result<String> {
@@ -188,6 +197,7 @@ pub fn staged(guards: &Guards) -> Result<Outcome> {
     };
     let old = (!entries.is_empty()).then_some("HEAD");
     outcome.rulings.extend(judge(policies, &differences, &Sides { top, old, new: None }, &wanted)?);
+    outcome.notes.extend(repair_note(policies, top));
     outcome.rulings.extend(markers(&Guards::new(policies, None, false), top)?);
     outcome.rulings.extend(
         Watch::new(guards, "")?.holding(&PendingCommit::staged(top))?.into_iter().map(Ruling::from),
@@ -274,12 +284,19 @@ fn judge(
 ) -> Result<Vec<Ruling>> {
     let top = sides.top;
     let invalid = |problem| Error::Policy(format!("the policy of the base is invalid: {problem}"));
-    policies.problem_in(top).map_err(invalid)?;
+    // The change that repairs a policy must be able to pass, so the rules that load judge it.
+    let may_repair = differences
+        .iter()
+        .flat_map(|difference| &difference.old)
+        .any(|entry| is_policy_file(&entry.path));
+    let valid =
+        |dir: &Path| if may_repair { Ok(()) } else { policies.problem_in(dir).map_err(invalid) };
+    valid(top)?;
     let (blobs, mut met, mut entries) =
         (Blobs::new(Arc::new(Disk), top), Vec::new(), [Vec::new(), Vec::new()]);
     for difference in differences {
         for change in changes_of(top)(difference) {
-            policies.problem_in(change.path.parent().unwrap_or(top)).map_err(invalid)?;
+            valid(change.path.parent().unwrap_or(top))?;
             let mut rules = policies.rules_near(&change.path, false, purpose::WRITE)?;
             rules.retain(|rule| rule.holds_at(Gate::Diff) && wanted(rule, &change));
             if rules.is_empty() {

@@ -1,7 +1,7 @@
 //! Which paths matter: those of the rules, and our own, which no repository can unguard.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -9,11 +9,13 @@ use crate::Wiring;
 use crate::effects::{Access, Program, Scope};
 use crate::glob::{self, Reach};
 use crate::policy::{POLICY_DIR, Policies, Project, purpose};
-use crate::repo::{Ignored, Kind, resolve};
+use crate::repo::{Ignored, Kind, Worktree, resolve};
 use crate::state::{State, user_state_dir};
 
 /// The directories that are searched for nested policies. A checkout this large is searched in part.
 const MAX_SEARCHED_DIRS: usize = 500_000;
+/// The directories in which a new policy is noticed at once, for one `stat` each.
+const NEAREST_DIRS: usize = 24;
 
 /// One of our own files.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -101,33 +103,44 @@ impl<'a> Guards<'a> {
             let state = State::of(&*self.policies.repo, self.policies.project())
                 .ok()
                 .filter(|_| self.remembers);
-            state
+            let known = state
                 .and_then(|state| state.baseline())
-                .map_or_else(|| self.find_nested(), |baseline| baseline.coverage().nested())
+                .map(|baseline| baseline.coverage().lookouts());
+            self.with_policy(&known.unwrap_or_else(|| self.find_lookouts()))
         })
     }
 
-    /// Looks for nested policies everywhere that git does not ignore.
-    pub fn find_nested(&self) -> Vec<PathBuf> {
+    /// Those of `dirs` that have a policy now.
+    pub fn with_policy(&self, dirs: &[PathBuf]) -> Vec<PathBuf> {
+        dirs.iter()
+            .filter(|dir| self.policies.repo.stat(&dir.join(POLICY_DIR)).is_some())
+            .cloned()
+            .collect()
+    }
+
+    /// Where to look for nested policies from now on: wherever there is one outside what git
+    /// ignores, and in the directories nearest the root, where a new one is most likely to appear.
+    pub fn find_lookouts(&self) -> Vec<PathBuf> {
         let (project, repo) = (self.policies.project(), &*self.policies.repo);
         // A folder with neither git nor a policy could be the whole home directory.
         let is_project =
             project.worktree.is_some() || repo.stat(&project.root.join(POLICY_DIR)).is_some();
-        let (mut open, mut found, mut searched) =
-            (Vec::from_iter(is_project.then(|| project.root.to_path_buf())), Vec::new(), 0);
-        while let Some(dir) = open.pop().filter(|_| searched < MAX_SEARCHED_DIRS) {
-            searched += 1;
+        let mut open = VecDeque::from_iter(is_project.then(|| project.root.to_path_buf()));
+        let mut found = Vec::new();
+        for searched in 0..MAX_SEARCHED_DIRS {
+            let Some(dir) = open.pop_front() else { break };
             let entries = repo.list(&dir).unwrap_or_default();
-            let has = |wanted: &str| {
-                dir != *project.root && entries.iter().any(|(name, _)| name == wanted)
-            };
-            if has(".git")
-                && crate::repo::Worktree::at(repo, &dir)
-                    .is_none_or(|worktree| !worktree.is_submodule())
+            let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+            if searched > 0
+                && has(".git")
+                && Worktree::at(repo, &dir).is_none_or(|worktree| !worktree.is_submodule())
             {
                 continue;
             }
-            found.extend(has(POLICY_DIR).then(|| dir.clone()));
+            found.extend(
+                (searched > 0 && (searched <= NEAREST_DIRS || has(POLICY_DIR)))
+                    .then(|| dir.clone()),
+            );
             let dirs = entries
                 .iter()
                 .filter(|(name, kind)| *kind == Kind::Dir && name != POLICY_DIR)

@@ -75,7 +75,7 @@ fn project_sites(guards: &Guards) -> Vec<Chosen> {
         .ancestors()
         .take_while(|dir| dir.starts_with(&policies.project().root))
         .map(Path::to_owned);
-    let roots: std::collections::BTreeSet<_> = inside.chain(guards.find_nested()).collect();
+    let roots: std::collections::BTreeSet<_> = inside.chain(guards.find_lookouts()).collect();
     let own = roots.into_iter().map(|root| (Origin::Project, root.join(POLICY_DIR)));
     let dirs = policies
         .shared_dirs()

@@ -261,6 +261,12 @@ fn near_misses(
     names.keys().for_each(|name| {
         by_length.entry(name.len()).or_default().push((name, name.to_lowercase()))
     });
+    let mut by_extension: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for (name, (_, extension)) in
+        names.keys().filter_map(|name| Some((name, name.rsplit_once('.')?)))
+    {
+        by_extension.entry(extension).or_default().push(name);
+    }
     let mut found = Vec::new();
     for (written, spec) in rules.iter().filter(|_| !layer.site.fold_case) {
         for (at, text) in spec.kind.files().iter().flat_map(|files| files.paths.iter().enumerate())

@@ -477,7 +477,7 @@ fn available(spec: &RuleSpec) -> Vec<Needs> {
         Kind::Notice(notice) => notice.events.iter().all(|event| *event == Occasion::AfterChange),
         _ => has_paths && kind.commands().is_empty(),
     };
-    let command = !kind.commands().is_empty() && !has_paths && !at_diff;
+    let command = !kind.commands().is_empty() && !has_paths;
     [(Needs::Agent, !at_diff), (Needs::File, file), (Needs::Command, command)]
         .into_iter()
         .filter_map(|(needs, has)| has.then_some(needs))

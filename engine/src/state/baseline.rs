@@ -30,23 +30,26 @@ pub struct Node {
 pub struct Coverage {
     /// Of the root, the policies and the wiring.
     pub fingerprint: u64,
-    /// The directories below the root that have a policy of their own.
-    nested: Vec<Vec<u8>>,
+    /// The directories below the root that have a policy of their own, or are watched for one.
+    lookouts: Vec<Vec<u8>>,
     /// The size of `HEAD`'s reflog when they were looked for.
     pub reflog: u64,
 }
 
 impl Coverage {
-    pub fn new(fingerprint: u64, nested: &[PathBuf], reflog: u64) -> Self {
+    pub fn new(fingerprint: u64, lookouts: &[PathBuf], reflog: u64) -> Self {
         Self {
             fingerprint,
-            nested: nested.iter().map(|dir| dir.as_os_str().as_encoded_bytes().into()).collect(),
+            lookouts: lookouts
+                .iter()
+                .map(|dir| dir.as_os_str().as_encoded_bytes().into())
+                .collect(),
             reflog,
         }
     }
 
-    pub fn nested(&self) -> Vec<PathBuf> {
-        self.nested.iter().map(|dir| platform::path_from(dir)).collect()
+    pub fn lookouts(&self) -> Vec<PathBuf> {
+        self.lookouts.iter().map(|dir| platform::path_from(dir)).collect()
     }
 }
 

@@ -177,6 +177,11 @@ impl State {
         self.own.join("replaced").join(time.to_string())
     }
 
+    pub fn last_replaced_dir(&self) -> Option<PathBuf> {
+        let dir = self.own.join("replaced");
+        Some(dir.join(Disk.list(&dir).ok()?.pop()?.0))
+    }
+
     /// Copies `source`, which must come out as `version`.
     pub fn keep(&self, source: &mut dyn Read, version: &Version) -> Result<Version> {
         let name = format!(

@@ -71,7 +71,7 @@ impl<'a> Watch<'a> {
         let known = mapped.as_ref().map(Mapped::coverage);
         let trusted = known.as_ref().filter(|known| call.is_some() && known.reflog == reflog);
         let coverage = self.coverage(
-            trusted.map_or_else(|| self.guards.find_nested(), Coverage::nested),
+            trusted.map_or_else(|| self.guards.find_lookouts(), Coverage::lookouts),
             reflog,
         )?;
         let stale = mapped.as_ref().map(Mapped::stale).unwrap_or_default();
@@ -104,19 +104,21 @@ impl<'a> Watch<'a> {
         self.state.open(Phase::Foreground, call)
     }
 
-    fn coverage(&self, mut nested: Vec<PathBuf>, reflog: u64) -> Result<Coverage> {
+    fn coverage(&self, mut lookouts: Vec<PathBuf>, reflog: u64) -> Result<Coverage> {
         let policies = self.guards.policies;
         // A policy that is too new for the last search is still met from inside its directory.
-        nested.extend(
+        lookouts.extend(
             policies
                 .native_layers(&policies.cwd)?
                 .iter()
                 .map(|mounted| mounted.root.to_path_buf())
                 .filter(|root| root.starts_with(&self.root) && **root != *self.root),
         );
-        nested.sort();
-        nested.dedup();
+        lookouts.sort();
+        lookouts.dedup();
         let mut hasher = Xxh3Default::new();
+        lookouts.iter().for_each(|dir| hasher.update(dir.as_os_str().as_encoded_bytes()));
+        let nested = self.guards.with_policy(&lookouts);
         for dir in nested.iter().map(PathBuf::as_path).chain([&*self.root]) {
             hasher.update(dir.as_os_str().as_encoded_bytes());
             policies
@@ -128,7 +130,7 @@ impl<'a> Watch<'a> {
             .wiring_files(&self.root)
             .iter()
             .for_each(|file| hasher.update(file.as_os_str().as_encoded_bytes()));
-        Ok(Coverage::new(hasher.digest(), &nested, reflog))
+        Ok(Coverage::new(hasher.digest(), &lookouts, reflog))
     }
 
     /// The open calls, those that have certainly run first.

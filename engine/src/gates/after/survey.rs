@@ -45,9 +45,11 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(guards: &'a Guards<'a>, baseline: Baseline) -> Result<Self> {
         let (policies, root) = (guards.policies, &guards.policies.project().root);
+        let lookouts = baseline.coverage.lookouts();
         let roots: Vec<_> =
-            [root.to_path_buf()].into_iter().chain(baseline.coverage.nested()).collect();
-        let mut own_dirs: Vec<_> = roots.iter().map(|root| root.join(POLICY_DIR)).collect();
+            [root.to_path_buf()].into_iter().chain(guards.with_policy(&lookouts)).collect();
+        let mut own_dirs: Vec<_> =
+            roots.iter().chain(&lookouts).map(|dir| dir.join(POLICY_DIR)).collect();
         own_dirs.extend(policies.shared_dirs().into_iter().map(|(_, dir)| dir));
         let mut starts = BTreeSet::new();
         for file in guards.wiring_files(root).iter() {

@@ -15,7 +15,7 @@ use crate::state::audit::{Happening, Record};
 use crate::state::calls::{self, Approval, OpenCall, Phase};
 use crate::state::session::agent_key;
 use crate::state::waivers::Grantor;
-use crate::state::{State, kept, now};
+use crate::state::{State, kept, minutes, now};
 use crate::{Action, Call, Finding, Gate, Result, Verdict};
 
 impl Hook<'_> {
@@ -183,6 +183,21 @@ impl Hook<'_> {
             compared.notes.extend(self.compare_background(None));
         }
         (compared.notes, compared.changed)
+    }
+
+    /// What an agent's restore replaced may have been a person's work, so they hear where it is.
+    pub(super) fn restore_note(&self, call: &Call) -> Option<Finding> {
+        let restores = matches!(&call.action, Action::Shell { command, .. } if command.contains("policy restore"));
+        let state = self.state().filter(|_| restores)?;
+        let dir = state.last_replaced_dir().filter(|dir| {
+            Disk.stat(dir).is_some_and(|stat| now().abs_diff(stat.modified) < minutes(10))
+        })?;
+        let reason = format!(
+            "what the restore replaced is kept in {}",
+            crate::text::printable(&dir.to_string_lossy())
+        );
+        (state.first_mentions(self.event, std::slice::from_ref(&reason)) == [true])
+            .then(|| Finding::new("restore", Verdict::Warn, reason))
     }
 
     fn end(&self, watch: &Watch, key: &str, all: &mut Compared) -> Result<Vec<Finding>> {

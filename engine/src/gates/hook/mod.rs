@@ -10,8 +10,8 @@ use super::guards::Guards;
 use super::{before, decide, is_waivable, speak, waive_command};
 use crate::condition::facts::EventFacts;
 use crate::policy::file::{Kind, Occasion};
-use crate::policy::{Policies, Project};
-use crate::repo::{Disk, resolve};
+use crate::policy::{POLICY_DIR, Policies, Project};
+use crate::repo::{Disk, Repo, resolve};
 use crate::rules::Ruling;
 use crate::state::State;
 use crate::state::audit::{Happening, Record};
@@ -60,6 +60,7 @@ impl<'a> Hook<'a> {
             Moment::Before(call) => self.before(call)?,
             Moment::After(call, outcome) => {
                 let (mut rulings, changed) = self.after_call(call);
+                self.told.extend(self.restore_note(call));
                 rulings.extend(self.or_warn(speak::after_call(
                     self.guards,
                     self.facts(),
@@ -145,7 +146,7 @@ impl<'a> Hook<'a> {
         let mut rulings = Vec::new();
         // A restore earlier in the same line mends what it can, and the pre-commit hook has the last word.
         let restores = |command: &&crate::effects::Invocation| {
-            command.program == "policy" && command.operands == ["restore"]
+            before::is_restore(command) && command.operands.len() == 1
         };
         for command in prediction.commands.iter().take_while(|command| !restores(command)) {
             let Some(commit) = command
@@ -299,10 +300,8 @@ impl<'a> Hook<'a> {
 
     /// The state of the project whose rule it is, where a person would waive it and read the log.
     fn state_for(&self, ruling: &Ruling) -> Option<State> {
-        let rule = ruling
-            .rule
-            .as_ref()
-            .filter(|rule| rule.root.join(crate::policy::POLICY_DIR).is_dir())?;
+        let rule =
+            ruling.rule.as_ref().filter(|rule| Disk.stat(&rule.root.join(POLICY_DIR)).is_some())?;
         State::of(&Disk, &self.policies().project_of(&rule.root).ok()??).ok()
     }
 
