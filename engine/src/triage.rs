@@ -138,8 +138,11 @@ impl<'a> Search<'a> {
         let text = clean(block);
         // Compiling pays only on a large log; on a small one, needles rule out nearly every probe.
         let large = block.len() as u64 >= BLOCK_BYTES || self.merged.get().is_some();
-        let none_merged = large
-            && self.merged().linear(&text).is_some_and(|regex| !regex.is_match(text.as_bytes()));
+        let misses = |text: &str| {
+            self.merged().linear(text).is_some_and(|regex| !regex.is_match(text.as_bytes()))
+        };
+        let none_merged =
+            large && misses(&text) && unpadded(&text).is_none_or(|text| misses(&text));
         let lines = memchr::memchr_iter(b'\n', block).count();
         for (at, (probe, (needle, mergeable))) in self.probes.iter().zip(&self.outlines).enumerate()
         {
@@ -162,7 +165,10 @@ impl<'a> Search<'a> {
             {
                 // A carriage return starts the line afresh, as it does on a terminal.
                 for shown in line.split('\r') {
-                    if probe.pattern.is_match(shown)? && counts(shown) {
+                    let bare = shown.trim_end_matches(PADDING);
+                    let matches = probe.pattern.is_match(shown)?
+                        || (bare != shown && probe.pattern.is_match(bare)?);
+                    if matches && counts(shown) {
                         return Ok((
                             lines,
                             Some(Hit { probe: at, line: number, text: shown.into() }),
@@ -183,6 +189,18 @@ impl<'a> Search<'a> {
             Pattern::get(&groups.join("|"))
         })
     }
+}
+
+/// What may follow a line's text without keeping a `$` from matching.
+const PADDING: [char; 2] = [' ', '\t'];
+
+/// `text` without padding, if it has any.
+fn unpadded(text: &str) -> Option<String> {
+    let mut ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
+    let padded = ends.any(|end| text.get(..end).is_some_and(|line| line.ends_with(PADDING)));
+    padded.then(|| {
+        text.split(['\n', '\r']).flat_map(|line| [line.trim_end_matches(PADDING), "\n"]).collect()
+    })
 }
 
 fn clean(block: &[u8]) -> Cow<'_, str> {
@@ -276,7 +294,7 @@ mod tests {
     #[test]
     fn a_large_log_gives_the_same_answer() {
         let filler = "all is well here\n".repeat(150_000);
-        let text = format!("{filler}late\r\n{filler}early one\n{filler}");
+        let text = format!("{filler}late \r\n{filler}early one\n{filler}");
         assert_eq!(
             search(&[r"here\s+all", r"^early(?! two)", "^late$"], text.clone()),
             Some((1, 300_002))

@@ -313,13 +313,12 @@ fn near_misses(
                 });
             let other_extension = || {
                 let (stem, extension) = text.rsplit_once("*.")?;
-                let others = names
-                    .keys()
-                    .filter_map(|name| Some((name, name.rsplit_once('.')?.1)))
-                    .filter(|(_, other)| {
-                        *other != extension
-                            && is_slip(&extension.to_lowercase(), &other.to_lowercase())
-                    });
+                let near = by_extension.iter().filter(|(other, _)| {
+                    **other != extension
+                        && is_slip(&extension.to_lowercase(), &other.to_lowercase())
+                });
+                let others =
+                    near.flat_map(|(other, names)| names.iter().map(move |name| (*name, other)));
                 others
                     .map(|(name, other)| (name, format!("{stem}*.{other}")))
                     .find(|(name, text)| hits(text, name))

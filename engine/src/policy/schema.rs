@@ -41,14 +41,15 @@ pub fn schema() -> Value {
         names.push(json!({"const": name, "description": kind.get("description")}));
         // With if/then a wrong rule gets the error of its own kind, not seven failed alternatives.
         branches.push(json!({
-            "if": {"properties": {"kind": {"const": name}}, "required": ["kind"]},
+            "if": {"properties": {"kind": {"const": name}}, "required": ["kind"], "additionalProperties": true},
             "then": {"$ref": format!("#/definitions/{name}")},
         }));
     }
+    // Tombi takes a table to be closed unless it says otherwise; each kind closes it for itself.
     let mut kind = json!({"description": "What the rule holds.", "oneOf": names});
     tidy(&mut kind);
     let keys: Value = [("kind".to_owned(), kind)].into_iter().chain(common).collect();
-    let rule = json!({"description": "One rule.", "type": "object", "required": ["id", "kind"], "properties": keys, "allOf": branches});
+    let rule = json!({"description": "One rule.", "type": "object", "required": ["id", "kind"], "properties": keys, "additionalProperties": true, "allOf": branches});
     overridable.retain(|key, _| key != "id" && key != "kind");
     overridable.insert(
         "enabled".into(),

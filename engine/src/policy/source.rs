@@ -64,6 +64,10 @@ fn syntax_error(source: &Arc<Source>, error: &toml::de::Error) -> Diagnostic {
         "use straight quotes"
     } else if rest.contains('\u{a0}') {
         "there is a no-break space here; use an ordinary one"
+    } else if rest.starts_with("```") {
+        "remove the Markdown fence around the policy"
+    } else if source.text.contains('\r') && !source.text.contains('\n') {
+        "save the file with LF or CRLF line ends"
     } else {
         "this must be valid TOML before anything else can be checked"
     };

@@ -184,7 +184,12 @@ pub fn lines(source: impl Read) -> impl Iterator<Item = String> {
             .read_until(b'\n', &mut line)
             .ok()
             .filter(|read| *read > 0)?;
-        Some(crate::text::decode(&line).trim().to_owned())
+        Some(
+            crate::text::decode(&line)
+                .split('\r')
+                .map(|line| line.trim().to_owned())
+                .collect::<Vec<_>>(),
+        )
     };
-    std::iter::from_fn(next).filter(|line| !line.is_empty())
+    std::iter::from_fn(next).flatten().filter(|line| !line.is_empty())
 }
