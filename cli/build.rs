@@ -1,5 +1,5 @@
 //! Links release builds on Linux statically and without PIE, which takes a third off the start of
-//! a process. A cargo config could do the same, but `cargo install` does not read one.
+//! a process, and with the functions of a hook call side by side. A cargo config could do the same, but `cargo install` does not read one.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,6 +15,12 @@ fn main() -> io::Result<()> {
         || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
     {
         return Ok(());
+    }
+    // The default linkers read this script, and mold and gold do not.
+    if !variable("CARGO_ENCODED_RUSTFLAGS").contains("link") && variable("RUSTC_LINKER").is_empty()
+    {
+        cargo("rerun-if-changed=hot.ld");
+        cargo(&format!("rustc-link-arg-bins=-T{}/hot.ld", variable("CARGO_MANIFEST_DIR")));
     }
     // Where the static C library is not installed, the binary is simply dynamic.
     let found = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"].map(archive);

@@ -118,12 +118,12 @@ fn rows(page: &mut String, prefix: &str, schema: &Value) {
 fn key_reference(schema: &Value) -> String {
     let mut page = "# Keys\n\nEvery key of a policy file, generated from its [JSON Schema](../schemas/policy.schema.json).\n[Rules](rules.md) says what they add up to.\n".to_owned();
     let definitions = &schema["definitions"];
-    let kinds = definitions["rule"]["properties"]["kind"]["enum"]
+    let kinds = definitions["any-kind"]["properties"]["kind"]["enum"]
         .as_array()
         .unwrap()
         .iter()
         .map(|kind| kind.as_str().unwrap());
-    let general = [("A file", schema), ("Every rule", &definitions["rule"])];
+    let general = [("A file", schema), ("Every rule", &definitions["any-kind"])];
     for (title, part) in general
         .into_iter()
         .chain(kinds.map(|kind| (kind, &definitions[kind])))
@@ -132,7 +132,13 @@ fn key_reference(schema: &Value) -> String {
         let about = part["description"].as_str().unwrap();
         write!(page, "\n## {title}\n\n{about}\n\n| Key | Value | Meaning |\n|---|---|---|\n")
             .unwrap();
-        rows(&mut page, "", part);
+        let mut own = part.clone();
+        let is_common = |key: &String| {
+            part["properties"]["kind"]["const"].is_string()
+                && definitions["any-kind"]["properties"].get(key).is_some()
+        };
+        own["properties"].as_object_mut().unwrap().retain(|key, _| !is_common(key));
+        rows(&mut page, "", &own);
     }
     page
 }

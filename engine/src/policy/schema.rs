@@ -22,34 +22,31 @@ pub fn schema() -> Value {
     let mut definitions =
         Map::from_iter([("test".to_owned(), describe::<Example>(&mut generator))]);
     let mut overridable = common.clone();
-    let (mut names, mut branches) = (Vec::new(), Vec::new());
     let kinds = describe::<Kind>(&mut generator);
+    let mut names = Vec::new();
     for kind in kinds.get("oneOf").and_then(Value::as_array).into_iter().flatten() {
         let name =
             kind.pointer("/properties/kind/const").and_then(Value::as_str).unwrap_or_default();
-        let own = properties(kind);
-        overridable.extend(own.clone());
-        // The common keys are checked once, by the rule itself, so that no error comes twice.
-        let allowed = common
-            .keys()
-            .map(String::as_str)
-            .chain(["kind"])
-            .map(|key| (key.to_owned(), json!({})));
+        overridable.extend(properties(kind));
         let mut definition = kind.clone();
-        set(&mut definition, "/properties", own.into_iter().chain(allowed).collect());
+        let required = kind.get("required").and_then(Value::as_array).into_iter().flatten();
+        set(&mut definition, "/required", required.cloned().chain(["id".into()]).collect());
+        set(
+            &mut definition,
+            "/properties",
+            properties(kind).into_iter().chain(common.clone()).collect(),
+        );
+        let word = json!({"const": name, "description": kind.get("description")});
+        set(&mut definition, "/properties/kind", word.clone());
         definitions.insert(name.into(), definition);
-        names.push(json!({"const": name, "description": kind.get("description")}));
-        // With if/then a wrong rule gets the error of its own kind, not seven failed alternatives.
-        branches.push(json!({
-            "if": {"properties": {"kind": {"const": name}}, "required": ["kind"], "additionalProperties": true},
-            "then": {"$ref": format!("#/definitions/{name}")},
-        }));
+        names.push(word);
     }
-    // Tombi takes a table to be closed unless it says otherwise; each kind closes it for itself.
+    let rule = rule(&definitions.keys().skip(1).map(String::as_str).collect::<Vec<_>>());
     let mut kind = json!({"description": "What the rule holds.", "oneOf": names});
     tidy(&mut kind);
     let keys: Value = [("kind".to_owned(), kind)].into_iter().chain(common).collect();
-    let rule = json!({"description": "One rule.", "type": "object", "required": ["id", "kind"], "properties": keys, "additionalProperties": true, "allOf": branches});
+    let any_kind = json!({"description": "The keys that a rule of any kind can have.", "type": "object", "required": ["id", "kind"], "properties": keys, "additionalProperties": true});
+    definitions.insert("any-kind".into(), any_kind);
     overridable.retain(|key, _| key != "id" && key != "kind");
     overridable.insert(
         "enabled".into(),
@@ -72,6 +69,22 @@ pub fn schema() -> Value {
     head.chain(root.as_object().cloned().unwrap_or_default())
         .chain([("definitions".into(), definitions.into())])
         .collect()
+}
+
+/// With if/then, a wrong rule gets the error of its own kind and not seven failed alternatives.
+/// The `anyOf` always holds; it is there because editors complete keys from that alone. Tombi also
+/// takes a table to be closed unless it says otherwise.
+fn rule(kinds: &[&str]) -> Value {
+    let definition = |name: &&str| json!({"$ref": format!("#/definitions/{name}")});
+    let kind_is = |names: &[&str]| json!({"properties": {"kind": {"enum": names}}, "required": ["kind"], "additionalProperties": true});
+    let branches =
+        kinds.iter().map(|name| json!({"if": kind_is(&[name]), "then": definition(name)}));
+    let unknown = json!({"if": kind_is(kinds), "else": definition(&"any-kind")});
+    let offered = kinds.iter().map(definition).chain([json!({"additionalProperties": true})]);
+    json!({
+        "description": "One rule.", "type": "object", "additionalProperties": true,
+        "allOf": branches.chain([unknown]).collect::<Value>(), "anyOf": offered.collect::<Value>(),
+    })
 }
 
 fn describe<T: JsonSchema>(generator: &mut SchemaGenerator) -> Value {
@@ -140,8 +153,7 @@ mod tests {
         {
             let fields =
                 value.as_object().filter(|_| keyword == "properties").into_iter().flatten();
-            let silent = fields
-                .filter(|(_, field)| field.get("description").is_none() && **field != json!({}));
+            let silent = fields.filter(|(_, field)| field.get("description").is_none());
             found.extend(silent.map(|(name, _)| name.clone()));
             undescribed(value, found);
         }

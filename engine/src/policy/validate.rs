@@ -11,7 +11,15 @@ use super::schema::schema;
 use super::source::Place;
 use crate::text;
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(schema);
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let mut schema = schema();
+    // What is there for editors always holds, and is not worth compiling.
+    schema
+        .pointer_mut("/definitions/rule")
+        .and_then(Value::as_object_mut)
+        .map(|rule| rule.shift_remove("anyOf"));
+    schema
+});
 static VALIDATOR: LazyLock<Result<Validator, String>> =
     LazyLock::new(|| jsonschema::validator_for(&SCHEMA).map_err(|error| error.to_string()));
 
