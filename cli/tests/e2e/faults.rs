@@ -131,3 +131,22 @@ fn a_held_stop_always_ends() {
         .map(|held| project.hook("Stop", json!({"stop_hook_active": held})).verdict());
     assert_eq!(verdicts, ["block", "block", "pass", "pass", "block"]);
 }
+
+#[test]
+fn a_breach_that_cannot_be_written_down_is_told_and_found_again() {
+    let project = guarded();
+    project.write("TASKS.md", "precious\n").begins("a").is("pass");
+    project.write("TASKS.md", "");
+    // No file may grow past 1 KiB: the call's record fits, and a ledger of this many does not.
+    project.sh("rm -r decisions; : > audit/a.log").ok();
+    let payload = json!({"session_id": "s", "cwd": project.root, "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "a", "tool_input": {"command": "x"}});
+    let mut cramped = project.command("bash");
+    cramped.args(["-c", "trap '' XFSZ; ulimit -f 1; policy hook"]);
+    Run::of(&mut cramped, payload.to_string().as_bytes())
+        .reply()
+        .is("block")
+        .says("cannot be recorded");
+    project.policy(&["restore"]).ok();
+    assert_eq!(project.read("TASKS.md"), "precious\n");
+    project.write("TASKS.md", "by a person\n").opaquely("true").is("pass");
+}

@@ -286,7 +286,10 @@ impl Watch<'_> {
         })
     }
 
-    fn findings<'b>(&self, breach: &'b Breach) -> impl Iterator<Item = Finding> + use<'b> {
+    pub(super) fn findings<'b>(
+        &self,
+        breach: &'b Breach,
+    ) -> impl Iterator<Item = Finding> + use<'b> {
         let undo = if breach.exact {
             "Run `policy restore` to undo that"
         } else {

@@ -26,7 +26,7 @@ use crate::state::State;
 use crate::state::baseline::{Baseline, Coverage, Mapped};
 use crate::state::calls::{OpenCall, Phase};
 use crate::state::ledger::Breach;
-use crate::{Error, Result};
+use crate::{Error, Finding, Result};
 
 /// The watch over one project.
 pub struct Watch<'a> {
@@ -43,6 +43,9 @@ pub struct Compared {
     pub notes: Vec<Ruling>,
     /// The guarded files that changed, whether or not that was allowed.
     pub changed: Vec<PathBuf>,
+    /// Breaches that could not be written down, as on a full disk. The baseline is as it was, and
+    /// the call must stay open so that a later event finds them again.
+    pub unrecorded: Vec<Finding>,
 }
 
 /// Whom a change that breaks a rule is held against.
@@ -79,14 +82,8 @@ impl<'a> Watch<'a> {
             if mapped.is_none() && self.state.had_baseline() {
                 self.state.rescue_copies()?;
             }
-            let others = self.open_calls();
-            let mut baseline = self
-                .update(
-                    mapped.map(|mapped| mapped.load()).unwrap_or_default(),
-                    stale,
-                    self.blame(&others),
-                )?
-                .0;
+            let mut baseline =
+                self.catch_up(mapped.map(|mapped| mapped.load()).unwrap_or_default(), stale)?;
             if call.is_none() || known.is_none_or(|known| known.fingerprint != coverage.fingerprint)
             {
                 baseline.coverage = coverage;
@@ -180,10 +177,23 @@ impl<'a> Watch<'a> {
     /// Compares on behalf of whatever calls are open, as when a host is about to reload settings.
     pub fn compare_open_calls(&self) -> Result<()> {
         let _lock = self.state.lock()?;
+        self.state
+            .baseline()
+            .map_or(Ok(()), |mapped| self.catch_up(mapped.load(), mapped.stale()).map(drop))
+    }
+
+    /// Updates the baseline between calls, and finishes for those whose own comparison could not.
+    fn catch_up(&self, baseline: Baseline, stale: Vec<PathBuf>) -> Result<Baseline> {
         let calls = self.open_calls();
-        self.state.baseline().map_or(Ok(()), |mapped| {
-            self.update(mapped.load(), mapped.stale(), self.blame(&calls)).map(drop)
-        })
+        let (baseline, compared) = self.update(baseline, stale, self.blame(&calls))?;
+        if let Some(Finding { reason, instead, .. }) = compared.unrecorded.into_iter().next() {
+            return Err(Error::Request(format!("{reason} {}", instead.unwrap_or_default())));
+        }
+        calls
+            .iter()
+            .filter(|call| call.ended && !call.outlives && call.count <= 1)
+            .for_each(|call| self.state.close(Phase::Foreground, call));
+        Ok(baseline)
     }
 
     /// Takes these files into the baseline as they are, since we have written them ourselves.
@@ -229,7 +239,21 @@ impl<'a> Watch<'a> {
             self.record(&mut ledger, breaches, &survey.differences, call, awaits)?;
             compared.notes = notes;
         }
-        self.state.keep_breaches(&ledger)?;
+        if let Err(error) = self.state.keep_breaches(&ledger) {
+            let instead =
+                Some(format!("It cannot be recorded or restored until this is mended: {error}"));
+            let untold = ledger
+                .iter()
+                .filter(|breach| !breach.told)
+                .flat_map(|breach| self.findings(breach));
+            compared.unrecorded =
+                untold.map(|finding| Finding { instead: instead.clone(), ..finding }).collect();
+            return if compared.unrecorded.is_empty() {
+                Err(error)
+            } else {
+                Ok((survey.baseline, compared))
+            };
+        }
         // The breach is on record; a baseline that cannot be written must not hide it.
         let saved = self.save(&survey.baseline, &ledger, false);
         saved.or_else(|error| {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Watch;
 use crate::repo::{Blobs, Disk, Kind, Repo, resolve, store};
 use crate::state::audit::{Happening, Record};
+use crate::state::calls::Phase;
 use crate::state::kept::{Place, Version};
 use crate::state::ledger::Breach;
 use crate::{Error, Result, platform};
@@ -30,6 +31,9 @@ pub struct Restored {
 impl Watch<'_> {
     /// Restores the open breaches at or below `wanted`, or all of them.
     pub fn restore(&self, wanted: &[PathBuf]) -> Result<Vec<Restored>> {
+        if self.state.calls(Phase::Foreground).iter().any(|call| call.ended) {
+            self.compare_open_calls()?;
+        }
         let _lock = self.state.has_breaches().then(|| self.state.lock()).transpose()?;
         let mut ledger = self.ledger()?;
         self.close_mended(&mut ledger);

@@ -16,7 +16,7 @@ use crate::state::calls::{self, Approval, OpenCall, Phase};
 use crate::state::session::agent_key;
 use crate::state::waivers::Grantor;
 use crate::state::{State, kept, minutes, now};
-use crate::{Action, Call, Finding, Gate, Result, Verdict};
+use crate::{Action, Call, Finding, Gate, Moment, Result, Verdict};
 
 impl Hook<'_> {
     /// Records what the event after `call` will need. A call that is known to read costs nothing.
@@ -180,7 +180,7 @@ impl Hook<'_> {
             ));
         }
         if record.is_none_or(|record| !record.watched) {
-            compared.notes.extend(self.compare_background(None));
+            compared.notes.extend(self.compare_background(&[], |_| false));
         }
         (compared.notes, compared.changed)
     }
@@ -220,6 +220,11 @@ impl Hook<'_> {
             Ok(Compared::default())
         };
 
+        if let Some(compared) =
+            compared.as_ref().ok().filter(|compared| !compared.unrecorded.is_empty())
+        {
+            return Ok([findings, compared.unrecorded.clone()].concat());
+        }
         findings.extend(watch.news(self.event, Some(key))?);
         if record.outlives && record.watched {
             state.open(Phase::Background, &OpenCall { seen: now(), ..record.clone() })?;
@@ -298,27 +303,42 @@ impl Hook<'_> {
         findings
     }
 
-    /// Compares while a background call may be running, or for `unfinished`, and tells the news.
-    fn compare_background(&mut self, unfinished: Option<&OpenCall>) -> Vec<Ruling> {
+    /// Compares while a background call may be running, or for one of the `unfinished` calls,
+    /// which are then closed, and tells the news.
+    fn compare_background(
+        &mut self,
+        unfinished: &[OpenCall],
+        counts: fn(&OpenCall) -> bool,
+    ) -> Vec<Ruling> {
         let Some(watch) = &self.watch else { return Vec::new() };
         let running = watch.state.calls(Phase::Background);
         let mut findings = Vec::new();
-        let result = unfinished.or(running.first()).map_or(Ok(Compared::default()), |call| {
-            findings.extend(self.check_state(&watch.state, call, Grantor::Agent)?);
-            watch.compare(call)
-        });
-        let is_stop = matches!(self.event.moment, crate::Moment::Stop { .. });
-        let result = result.and_then(|compared| {
-            Ok((compared.notes, if is_stop { Vec::new() } else { watch.news(self.event, None)? }))
-        });
-        let (notes, news) = self.or_warn(result);
-        // Blocking a prompt would throw the person's words away.
-        let most =
-            if self.event.moment == crate::Moment::Prompt { Verdict::Warn } else { Verdict::Block };
+        let mut compare = || {
+            let mut compared = Compared::default();
+            if let Some(call) = unfinished.iter().rfind(|call| counts(call)).or(running.first()) {
+                findings.extend(self.check_state(&watch.state, call, Grantor::Agent)?);
+                compared = watch.compare(call)?;
+            }
+            let is_stop = matches!(self.event.moment, Moment::Stop { .. });
+            findings.extend(if is_stop { Vec::new() } else { watch.news(self.event, None)? });
+            Ok(compared)
+        };
+        let result: Result<Compared> = compare();
+        if result.as_ref().map_or(true, |compared| compared.unrecorded.is_empty()) {
+            unfinished.iter().for_each(|call| watch.state.close(Phase::Foreground, call));
+        }
+        let Compared { notes, unrecorded, .. } = self.or_warn(result);
+        // Blocking a prompt would throw the person's words away, and a held stop must end.
+        let most = if matches!(self.event.moment, Moment::Prompt | Moment::Stop { held: true, .. })
+        {
+            Verdict::Warn
+        } else {
+            Verdict::Block
+        };
         self.told.extend(
             findings
                 .into_iter()
-                .chain(news)
+                .chain(unrecorded)
                 .map(|finding| Finding { verdict: finding.verdict.min(most), ..finding }),
         );
         notes
@@ -337,19 +357,12 @@ impl Hook<'_> {
 
     /// A call that is unfinished at a prompt was refused or interrupted, and a person has had the floor.
     pub(super) fn at_prompt(&mut self) -> Vec<Ruling> {
-        let unfinished = self.unfinished();
-        let notes = self.compare_background(unfinished.iter().find(|call| call.ended));
-        self.state().inspect(|state| {
-            unfinished.iter().for_each(|call| state.close(Phase::Foreground, call))
-        });
-        notes
+        self.compare_background(&self.unfinished(), |call| call.ended)
     }
 
     pub(super) fn at_stop(&mut self, held: bool, background_running: Option<bool>) -> Vec<Ruling> {
-        let unfinished = self.unfinished();
-        let notes = self.compare_background(unfinished.iter().rfind(|call| call.watched));
+        let notes = self.compare_background(&self.unfinished(), |call| call.watched);
         let Some(watch) = &self.watch else { return notes };
-        unfinished.iter().for_each(|call| watch.state.close(Phase::Foreground, call));
         let tracked = |call: &OpenCall| call.host_tracks && call.session == self.event.session;
         for call in watch.state.calls(Phase::Background).into_iter().filter(tracked) {
             match background_running {
