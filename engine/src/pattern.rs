@@ -3,24 +3,34 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 use regex_syntax::hir::{Hir, HirKind, Look};
 
 use crate::{Error, Result, text};
 
 /// The steps that a pattern with lookaround or back-references may take on one text.
 const MAX_STEPS: usize = 1_000_000;
+/// Below this, finding a pattern's literals and building a search for them costs more than it saves.
+const LONG_TEXT_BYTES: usize = 256 << 10;
 const MAX_COMPILED_BYTES: usize = 64 << 20;
 
 /// A regular expression in the `regex` crate's syntax, plus lookaround and back-references.
 #[derive(Debug)]
 pub struct Pattern {
     source: String,
+    /// For short texts and for long ones.
+    short: Forms,
+    long: Forms,
+    backtracking: OnceLock<Result<fancy_regex::Regex>>,
+    outline: OnceLock<Option<Outline>>,
+}
+
+#[derive(Debug, Default)]
+struct Forms {
     /// Compiles ten times faster than the Unicode form, and agrees with it on ASCII text.
     ascii: OnceLock<Option<Regex>>,
     unicode: OnceLock<Option<Regex>>,
-    backtracking: OnceLock<Result<fancy_regex::Regex>>,
-    outline: OnceLock<Option<Outline>>,
 }
 
 impl Pattern {
@@ -32,9 +42,8 @@ impl Pattern {
         if let Some(pattern) = known.get(source) {
             return pattern.clone();
         }
-        let (ascii, unicode, backtracking, outline) = Default::default();
-        let pattern =
-            Arc::new(Self { source: source.into(), ascii, unicode, backtracking, outline });
+        let (short, long, backtracking, outline) = Default::default();
+        let pattern = Arc::new(Self { source: source.into(), short, long, backtracking, outline });
         known.insert(source.into(), pattern.clone());
         pattern
     }
@@ -71,8 +80,8 @@ impl Pattern {
         let slice = |range: std::ops::Range<usize>| text.get(range).unwrap_or_default();
         if let Some(regex) = self.linear(text) {
             let groups = regex.captures_iter(text.as_bytes());
-            let first =
-                groups.filter_map(|found| found.iter().skip(1).flatten().next().or(found.get(0)));
+            let first = groups
+                .filter_map(|found| found.iter().skip(1).flatten().next().or(found.get_group(0)));
             return Ok(first.map(|group| slice(group.range())).collect());
         }
         let groups = self.backtracking()?.captures_iter(text).map(|found| {
@@ -85,14 +94,19 @@ impl Pattern {
 
     /// The engine that takes linear time on `text`, unless the pattern needs backtracking.
     pub fn linear(&self, text: &str) -> Option<&Regex> {
+        let is_long = text.len() >= LONG_TEXT_BYTES;
         let build = |unicode| {
-            let mut builder = RegexBuilder::new(&self.source);
-            builder.unicode(unicode).crlf(true).size_limit(MAX_COMPILED_BYTES);
-            builder.dfa_size_limit(8 << 20).build().ok()
+            let limits = Regex::config()
+                .nfa_size_limit(Some(MAX_COMPILED_BYTES))
+                .hybrid_cache_capacity(8 << 20);
+            let config = limits.auto_prefilter(is_long).onepass(false).dfa(false);
+            let syntax = syntax::Config::new().unicode(unicode).utf8(unicode).crlf(true);
+            Regex::builder().configure(config).syntax(syntax).build(&self.source).ok()
         };
+        let forms = if is_long { &self.long } else { &self.short };
         let plain = self.source.is_ascii() && text.is_ascii();
-        let ascii = plain.then(|| self.ascii.get_or_init(|| build(false)).as_ref()).flatten();
-        ascii.or_else(|| self.unicode.get_or_init(|| build(true)).as_ref())
+        let ascii = plain.then(|| forms.ascii.get_or_init(|| build(false)).as_ref()).flatten();
+        ascii.or_else(|| forms.unicode.get_or_init(|| build(true)).as_ref())
     }
 
     fn backtracking(&self) -> Result<&fancy_regex::Regex> {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Content;
 use super::pathspec::Pathspec;
-use crate::repo::git::{SUBMODULE_MODE, blob_name};
+use crate::repo::git::{Difference, SUBMODULE_MODE, blob_name};
 use crate::repo::{Bytes, Kind, Repo};
 use crate::{Result, platform};
 
@@ -21,6 +21,8 @@ pub struct PendingCommit {
     pub(super) earlier: usize,
     /// The commit is limited to these files.
     pub(super) only: Pathspec,
+    /// What is staged now, which several rules may ask about.
+    pub(super) staged: Arc<OnceLock<Result<Vec<Difference>>>>,
 }
 
 /// One file in a commit.
@@ -83,7 +85,8 @@ impl PendingCommit {
         repo: &dyn Repo,
         wanted: &dyn Fn(&Path) -> bool,
     ) -> Result<Vec<CommittedFile>> {
-        let mut index = Index::read(repo, &self.top)?;
+        let staged = self.staged.get_or_init(|| repo.git().staged(&self.top, None)).clone()?;
+        let mut index = Index::new(repo, &self.top, staged);
         for step in self.steps.iter().take(self.earlier) {
             index.apply(step)?;
         }
@@ -153,9 +156,9 @@ enum List {
 }
 
 impl<'a> Index<'a> {
-    fn read(repo: &'a dyn Repo, top: &'a Path) -> Result<Self> {
+    fn new(repo: &'a dyn Repo, top: &'a Path, differences: Vec<Difference>) -> Self {
         let (mut staged, mut old_names) = (BTreeMap::new(), BTreeMap::new());
-        for difference in repo.git().staged(top, None)? {
+        for difference in differences {
             let old = difference.old.map(|old| top.join(old.path));
             if let Some(old) = &old {
                 staged.entry(old.clone()).or_insert(Source::Working(Content::Gone));
@@ -167,7 +170,7 @@ impl<'a> Index<'a> {
             }
         }
         let (committed, written, lists) = Default::default();
-        Ok(Self { repo, top, staged, committed, old_names, written, lists })
+        Self { repo, top, staged, committed, old_names, written, lists }
     }
 
     fn list(&mut self, list: List) -> Result<&BTreeSet<PathBuf>> {

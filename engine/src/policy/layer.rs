@@ -148,6 +148,11 @@ impl Layer {
         self.image().purposes & purposes != 0
     }
 
+    /// Whether a glob with one of these purposes matches at any depth.
+    pub fn floats(&self, purposes: u32) -> bool {
+        self.image().floating & purposes != 0
+    }
+
     pub fn has_key(&self, key: Key) -> bool {
         self.image().find(key).next().is_some()
     }

@@ -20,6 +20,7 @@ use survey::{Difference, Survey};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::guards::Guards;
+use crate::policy::{Mounted, purpose};
 use crate::repo::Disk;
 use crate::rules::Ruling;
 use crate::state::State;
@@ -78,14 +79,17 @@ impl<'a> Watch<'a> {
             reflog,
         )?;
         let stale = mapped.as_ref().map(Mapped::stale).unwrap_or_default();
-        if !stale.is_empty() || known.as_ref() != Some(&coverage) || call.is_none() {
+        // What git ignores may have changed, and with it where such globs are followed.
+        let floats = |mounted: &Mounted| mounted.layer.floats(purpose::WATCH);
+        let renews =
+            call.is_none() && self.guards.policies.layers_in(&self.root)?.iter().any(floats);
+        if !stale.is_empty() || known.as_ref() != Some(&coverage) || renews {
             if mapped.is_none() && self.state.had_baseline() {
                 self.state.rescue_copies()?;
             }
             let mut baseline =
                 self.catch_up(mapped.map(|mapped| mapped.load()).unwrap_or_default(), stale)?;
-            if call.is_none() || known.is_none_or(|known| known.fingerprint != coverage.fingerprint)
-            {
+            if renews || known.is_none_or(|known| known.fingerprint != coverage.fingerprint) {
                 baseline.coverage = coverage;
                 let mut survey = Survey::new(self.guards, baseline)?;
                 survey.rescan()?;
