@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
-use regex_syntax::hir::{Hir, HirKind, Look};
+use regex_syntax::hir::{Hir, HirKind, Look, LookSet};
 
 use crate::{Error, Result, text};
 
@@ -128,6 +128,22 @@ impl Pattern {
         text::excerpt(&self.source, 80)
     }
 
+    /// Whether this certainly matches every line that `later` does.
+    pub fn shadows(&self, later: &Self) -> bool {
+        let Some((own, other)) = self.outline().zip(later.outline()) else {
+            return self.source == later.source;
+        };
+        let matches = |text: &[u8]| {
+            memchr::memmem::find(text, &own.needle).is_some()
+                && self.is_match(&String::from_utf8_lossy(text)) == Ok(true)
+        };
+        let only_starts =
+            own.anchors == LookSet::singleton(Look::StartLF) && later.source.starts_with('^');
+        self.source == later.source
+            || ((own.anchors.is_empty() || other.exact_line) && matches(&other.needle))
+            || ((own.anchors.is_empty() || only_starts) && matches(&other.start))
+    }
+
     /// What can be told without compiling; `None` for a pattern that needs backtracking.
     pub fn outline(&self) -> Option<&Outline> {
         let parse = || {
@@ -164,7 +180,7 @@ impl Pattern {
             Some(Outline {
                 needle: needle(&hir).to_vec(),
                 start,
-                plain: shape == "a" || shape == "^a",
+                anchors: looks,
                 exact_line: shape == "^a$",
                 mergeable,
             })
@@ -179,11 +195,11 @@ pub struct Outline {
     /// Bytes that every match contains.
     pub needle: Vec<u8>,
     /// Bytes that every match begins with.
-    pub start: Vec<u8>,
-    /// It is only its needle, perhaps after a `^`.
-    pub plain: bool,
+    start: Vec<u8>,
+    /// The assertions in it, such as `^` and `\b`.
+    anchors: LookSet,
     /// It is only its needle, between `^` and `$`.
-    pub exact_line: bool,
+    exact_line: bool,
     /// As one alternative of a multi-line pattern, it still finds every line that it matches.
     pub mergeable: bool,
 }
@@ -224,6 +240,21 @@ mod tests {
         assert_eq!(Pattern::get(r"(\d)(?!x)").find_all("1x 2y"), Ok(vec!["2"]));
         let runaway = Pattern::get(r"^(a|aa|a?)+\1(?=b)c").is_match(&"a".repeat(200));
         assert!(matches!(runaway, Err(Error::Limit(_))), "{runaway:?}");
+    }
+
+    #[test]
+    fn a_wider_pattern_shadows_a_narrower_one() {
+        let shadows = |first, later| Pattern::get(first).shadows(&Pattern::get(later));
+        assert!(
+            shadows("(?i)ERROR.*", r"^error: \w+")
+                && shadows("^error", "^error: x")
+                && shadows(r"\d$", "^exit 3$")
+        );
+        assert!(
+            !shadows("^error", "error: x")
+                && !shadows("error$", "error: x")
+                && !shadows("error: x", "error")
+        );
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::condition::file::Checkout;
 use crate::pattern::Pattern;
+use crate::repo::{Disk, Repo};
 use crate::{Error, Result, text};
 
 const BLOCK_BYTES: u64 = 1 << 20;
@@ -22,13 +23,20 @@ pub struct Log {
 }
 
 impl Log {
-    /// The log in a file, which may be a pipe.
+    /// The log in a file, or in a pipe that a shell made.
     ///
     /// # Errors
     /// When it cannot be opened.
     pub fn open(path: &std::path::Path) -> Result<Self> {
-        let file = std::fs::File::open(path).map_err(|cause| Error::file(path, cause))?;
-        Ok(Self { name: path.to_string_lossy().into_owned(), text: Box::new(file) })
+        // A shell's own pipes end; a named pipe or a device may never.
+        let is_shells = ["/dev/fd", "/dev/stdin", "/dev/null", "/proc/self/fd"]
+            .iter()
+            .any(|dir| path.starts_with(dir));
+        let text: Box<dyn Read> = match is_shells {
+            true => Box::new(std::fs::File::open(path).map_err(|cause| Error::file(path, cause))?),
+            false => Disk.open(path)?,
+        };
+        Ok(Self { name: path.to_string_lossy().into_owned(), text })
     }
 }
 

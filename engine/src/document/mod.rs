@@ -13,6 +13,9 @@ use serde_json::Value;
 /// The largest text that is parsed as data.
 const MAX_PARSED_BYTES: usize = 16 << 20;
 
+/// A parsed value takes far more memory than its text.
+const MAX_VALUES: usize = 1_000_000;
+
 /// How a file is read as data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -64,6 +67,11 @@ impl Format {
                 format!("it is over the {} MiB limit", MAX_PARSED_BYTES >> 20),
                 None,
             ));
+        }
+        if self != Self::Text
+            && memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count() > MAX_VALUES
+        {
+            return Err(Flaw::new(format!("it has over {MAX_VALUES} values and lines"), None));
         }
         let front = || markdown::frontmatter(text).map(|(front, _)| front);
         match self {

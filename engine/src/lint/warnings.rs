@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::condition::program::is_template;
 use crate::effects::Operation;
@@ -95,46 +96,34 @@ fn stray_files(repo: &dyn Repo, loaded: &Loaded, layer: &Layer) -> Vec<Diagnosti
     found
 }
 
-/// A pattern is shadowed by an earlier one that is the same, or that is plain text which each of its matches contains.
 fn shadowed(loaded: &Loaded) -> Vec<Diagnostic> {
-    let (mut earlier, mut found): (Vec<(&Written, &str, Option<String>)>, _) =
-        (Vec::new(), Vec::new());
+    let (mut earlier, mut found): (Vec<(&Written, Arc<Pattern>)>, _) = (Vec::new(), Vec::new());
     for (written, spec) in
         loaded.rules.iter().filter_map(|written| Some((written, written.spec.as_ref()?)))
     {
         let Kind::Triage(rule) = &spec.kind else { continue };
         let pattern = Pattern::get(&rule.pattern);
-        let Some(outline) = pattern.outline().filter(|_| !is_template(&rule.pattern)) else {
+        // One that matches any line is an error by itself.
+        if is_template(&rule.pattern)
+            || pattern.outline().is_some_and(|outline| {
+                outline.needle.is_empty() && pattern.is_match("") == Ok(true)
+            })
+        {
             continue;
-        };
-        let (start, whole) =
-            (String::from_utf8_lossy(&outline.start), String::from_utf8_lossy(&outline.needle));
-        let exact = outline.exact_line.then_some(&*whole);
-        let hides = |(_, source, plain): &&(&Written, &str, Option<String>)| match (
-            plain,
-            source.starts_with('^'),
-        ) {
-            _ if **source == rule.pattern => true,
-            (Some(text), true) => rule.pattern.starts_with('^') && start.starts_with(text),
-            (Some(text), false) => whole.contains(text) || start.contains(text),
-            (None, _) => exact.is_some_and(|line| {
-                let other = Pattern::get(source);
-                other
-                    .outline()
-                    .is_some_and(|o| memchr::memmem::find(line.as_bytes(), &o.needle).is_some())
-                    && other.is_match(line) == Ok(true)
-            }),
-        };
-        if let Some((first, ..)) = earlier.iter().find(hides) {
-            let problem = written.at("/pattern").problem(
-                Code::ShadowedTriage,
-                format!("`{}` matches every line that this does, and comes first", first.id),
+        }
+        if let Some((first, _)) = earlier.iter().find(|(_, first)| first.shadows(&pattern)) {
+            let message =
+                format!("`{}` matches every line that this does, and comes first", first.id);
+            found.push(
+                written
+                    .at("/pattern")
+                    .problem(Code::ShadowedTriage, message)
+                    .help("move the narrower rule above it"),
             );
-            found.push(problem.help("move the narrower rule above it"));
         }
         if spec.common.when.is_none() && spec.common.agents.is_none() && spec.common.each.is_none()
         {
-            earlier.push((written, &rule.pattern, outline.plain.then(|| whole.into_owned())));
+            earlier.push((written, pattern));
         }
     }
     found

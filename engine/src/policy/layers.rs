@@ -12,10 +12,13 @@ use super::layer::{Layer, Origin, Site};
 use super::rule::{self, Bound};
 use crate::glob::{Reach, Subject};
 use crate::repo::{Kind, Repo, Worktree, resolve};
-use crate::{Result, platform};
+use crate::{Error, Result, platform};
 
 /// The name of a project's policy directory.
 pub const POLICY_DIR: &str = ".policy";
+
+/// Twice what Linux opens.
+const MAX_PATH_BYTES: usize = 8192;
 
 /// A git checkout, or a folder without git.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -200,6 +203,9 @@ impl Policies {
     }
 
     fn ancestry(&self, dir: &Path) -> Result<Rc<Ancestry>> {
+        if dir.as_os_str().len() > MAX_PATH_BYTES {
+            return Err(Error::Limit(format!("a path is over {MAX_PATH_BYTES} bytes long")));
+        }
         // Upward to the nearest known directory or checkout, then down again: depth costs no stack.
         let (mut above, mut missing) = (Rc::<Ancestry>::default(), Vec::new());
         for dir in dir.ancestors() {

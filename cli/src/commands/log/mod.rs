@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Local, NaiveDate, NaiveTime, Utc};
 use policy_engine::text::{self, count, printable};
-use policy_engine::{Error, Happening, Log, Record, Result, audit};
+use policy_engine::{Happening, Log, Record, Result, audit};
 
 use super::{Exit, current_dir};
 use crate::report::{self, FAINT, Format, NOTE, say};
@@ -99,9 +99,6 @@ impl Args {
 }
 
 fn read(file: &Path) -> Result<impl Iterator<Item = Option<Record>> + use<>> {
-    if file.is_dir() {
-        return Err(Error::file(file, "it is a directory"));
-    }
     let lines = audit::lines(Log::open(file)?.text).filter(|line| !line.starts_with('#'));
     Ok(lines.map(|line| {
         if line.starts_with('{') {
