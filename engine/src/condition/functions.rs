@@ -1,6 +1,5 @@
 //! The functions that we add to CEL.
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -9,6 +8,7 @@ use cel::common::value::Val;
 use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 
 use super::file::{CHECKOUT, Checkout, FILE, FILES, File, NEVER, SECTION, TEXTS};
+use super::meter;
 use super::value::{self, Computed, Datum, Record, Ty};
 use crate::document::fields;
 use crate::glob::{self, Anchors, Globs, Subject};
@@ -32,25 +32,6 @@ const fn function(
     call: fn(&Arguments) -> Computed,
 ) -> Function {
     Function { name, arity, returns, call }
-}
-
-/// What the parser wraps around every value that an expression builds.
-pub const METERED: &str = "@metered";
-/// The bytes that one expression may build.
-const MAX_BUILT_BYTES: usize = 64 << 20;
-
-thread_local!(static BUILT: Cell<usize> = const { Cell::new(0) });
-
-pub fn reset_meter() {
-    BUILT.set(0);
-}
-
-pub fn meter(bytes: usize) -> Computed<()> {
-    BUILT.set(BUILT.get().saturating_add(bytes));
-    if BUILT.get() > MAX_BUILT_BYTES {
-        return Err(format!("the expression builds more than {} MiB", MAX_BUILT_BYTES >> 20));
-    }
-    Ok(())
 }
 
 pub static FUNCTIONS: &[Function] = &[
@@ -148,7 +129,7 @@ pub static STAND_INS: &[Function] = &[
             .and_then(value::as_number)
             .and_then(|most| usize::try_from(most).ok())
             .unwrap_or(usize::MAX);
-        meter(
+        meter::spend(
             text.matches(old)
                 .take(most)
                 .count()
@@ -159,7 +140,9 @@ pub static STAND_INS: &[Function] = &[
     }),
     function("@join", 2, &Ty::Plain, |a| {
         let (items, between) = (a.list(0)?, a.text(1).unwrap_or_default());
-        meter(items.len().saturating_mul(between.len()).saturating_add(value::weight(a.get(0)?)))?;
+        meter::spend(
+            items.len().saturating_mul(between.len()).saturating_add(value::weight(a.get(0)?)),
+        )?;
         Ok(value::text(
             items.iter().map(|item| value::show(item.as_ref())).collect::<Vec<_>>().join(between),
         ))

@@ -7,6 +7,7 @@ pub mod check;
 pub mod facts;
 pub mod file;
 mod functions;
+mod meter;
 pub mod program;
 pub mod value;
 
@@ -16,17 +17,15 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 use cel::common::types::CelBool;
 use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
-use cel::{Context, Env, ExecutionError, FunctionContext, RuntimeOptions, extensions};
+use cel::{Context, Env, ExecutionError, FunctionContext, extensions};
 use chrono::{DateTime, Utc};
 
 use facts::{EventFacts, Git};
 use file::Checkout;
-use functions::{Arguments, FUNCTIONS, METERED, STAND_INS};
+use functions::{Arguments, FUNCTIONS, STAND_INS};
+use meter::Meter;
 use program::Piece;
 use value::{Computed, Datum, Record};
-
-/// The loop steps that one expression may take.
-const MAX_ITERATIONS: u64 = 1_000_000;
 
 /// A policy file's `[let]` table.
 pub type Lets = BTreeMap<String, String>;
@@ -94,7 +93,7 @@ impl Scope {
     }
 
     pub fn evaluate(&self, source: &str) -> Computed {
-        functions::reset_meter();
+        meter::reset();
         self.run(source)
     }
 
@@ -197,13 +196,15 @@ fn build() -> Result<Context<'static, 'static>, cel::DeclarationError> {
     let mut env = Env::stdlib();
     env.add_extension(extensions::strings)?;
     env.add_extension(extensions::lists)?;
-    env.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
     let mut context = Context::with_env(Arc::new(env));
     for function in FUNCTIONS.iter().chain(STAND_INS) {
         let builtin: Builtin = Box::new(move |call| invoke(function, call));
         context.add_function(function.name, builtin)?;
     }
-    context.add_function(METERED, Box::new(metered) as Builtin)?;
+    for meter in Meter::ALL {
+        let builtin: Builtin = Box::new(move |call| metered(meter, call));
+        context.add_function(meter.name(), builtin)?;
+    }
     Ok(context)
 }
 
@@ -224,9 +225,12 @@ fn invoke<'a, 'b>(
     }
 }
 
-fn metered<'a, 'b>(call: &mut FunctionContext<'a, 'b>) -> Result<CowVal<'a, 'b>, ExecutionError> {
+fn metered<'a, 'b>(
+    meter: Meter,
+    call: &mut FunctionContext<'a, 'b>,
+) -> Result<CowVal<'a, 'b>, ExecutionError> {
     let built = call.args.pop().ok_or(ExecutionError::MissingArgumentOrTarget)?;
-    functions::meter(value::weight(built.as_ref())).map_err(|cause| call.error(cause))?;
+    meter.charge(built.as_ref()).map_err(|cause| call.error(cause))?;
     Ok(built)
 }
 
@@ -278,11 +282,12 @@ mod tests {
     fn runaway_expressions_are_stopped() {
         for step in [".map(s, s + s)", ".map(s, [s, s])", ".map(s, s.replace('a', s))"] {
             assert!(
-                show(&format!("['aaaaaaaa']{}", step.repeat(40))).unwrap_err().contains("MiB"),
+                show(&format!("['aaaaaaaa']{}", step.repeat(24))).unwrap_err().contains("MiB"),
                 "{step}"
             );
         }
-        let loops = "lists.range(2000).all(a, lists.range(2000).all(b, true))";
+        assert!(show(&["1"; 100].join(" + ")).unwrap_err().contains("nested"));
+        let loops = "[lists.range(500)].all(l, l.all(a, l.all(b, l.all(c, true))))";
         assert!(show(loops).is_err());
     }
 }

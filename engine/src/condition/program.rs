@@ -7,11 +7,12 @@ use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr};
 use cel::parser::PrattParser;
 
-use super::functions::METERED;
+use super::meter::Meter;
 use super::value::Computed;
 
-/// Evaluation recurses through the tree, so its size is limited as well as its nesting.
 const MAX_NODES: usize = 2_000;
+/// Evaluation recurses, and the parser does not count a chain such as `a + b + c` as nesting.
+const MAX_DEPTH: usize = 64;
 
 /// A parsed expression.
 pub struct Program {
@@ -37,26 +38,60 @@ pub fn parse(source: &str) -> Computed<Arc<Program>> {
             |error| error.msg.trim_start_matches("Syntax error: ").to_owned(),
         )
     })?;
+    let levels = std::iter::successors(Some(vec![&written]), |level| {
+        Some(level.iter().flat_map(|node| children(node)).collect::<Vec<_>>())
+            .filter(|next| !next.is_empty())
+    });
+    if levels.count() > MAX_DEPTH {
+        return Err(format!("it is nested more than {MAX_DEPTH} deep; name its parts in `[let]`"));
+    }
     let mut metered = written.clone();
-    add_meters(&mut metered);
+    add_meters(&mut metered, false);
     let program = Arc::new(Program { written, metered });
     parsed.insert(source.into(), program.clone());
     Ok(program)
 }
 
-/// The library limits iterations, but `s + s` in a chain doubles a value without any.
-fn add_meters(node: &mut IdedExpr) {
-    let wrap = |node: &mut IdedExpr| {
+/// The functions whose work grows with what they are given.
+const SCANNING: &[&str] = &[
+    "@in",
+    "contains",
+    "distinct",
+    "fields",
+    "find",
+    "find_all",
+    "head",
+    "indexOf",
+    "lastIndexOf",
+    "lowerAscii",
+    "matches",
+    "repeated",
+    "sort",
+    "substring",
+    "trim",
+    "upperAscii",
+];
+
+/// Puts a meter on whatever can make an expression run away: loops, scans inside them, and values
+/// that double at each step.
+fn add_meters(node: &mut IdedExpr, in_loop: bool) {
+    let wrap = |node: &mut IdedExpr, meter: Meter| {
         if !matches!(node.expr, Expr::Literal(_)) {
             let args = vec![IdedExpr { id: node.id, expr: std::mem::take(&mut node.expr) }];
-            node.expr = Expr::Call(CallExpr { func_name: METERED.into(), target: None, args });
+            node.expr = Expr::Call(CallExpr { func_name: meter.name().into(), target: None, args });
         }
     };
+    let built = |node: &mut IdedExpr| (add_meters(node, in_loop), wrap(node, Meter::Built)).1;
     let mut builds = false;
     match &mut node.expr {
         Expr::Call(call) => {
-            call.target.iter_mut().map(Box::as_mut).chain(&mut call.args).for_each(add_meters);
             let accumulates = matches!(call.args.first().map(|arg| &arg.expr), Some(Expr::Ident(name)) if name.starts_with('@'));
+            for operand in call.target.iter_mut().map(Box::as_mut).chain(&mut call.args) {
+                add_meters(operand, in_loop);
+                if in_loop && SCANNING.contains(&call.func_name.as_str()) {
+                    wrap(operand, Meter::Scanned);
+                }
+            }
             builds = matches!(call.func_name.as_str(), "_+_" | "split" | "range" | "format")
                 && !accumulates;
             if matches!(call.func_name.as_str(), "replace" | "join") {
@@ -64,25 +99,23 @@ fn add_meters(node: &mut IdedExpr) {
             }
         }
         Expr::Comprehension(fold) => {
-            let fold = fold.as_mut();
-            [&mut fold.iter_range, &mut fold.loop_step].into_iter().for_each(add_meters);
+            add_meters(&mut fold.iter_range, in_loop);
+            wrap(&mut fold.iter_range, Meter::Looped);
+            add_meters(&mut fold.loop_step, true);
         }
-        Expr::List(list) => {
-            list.elements.iter_mut().for_each(|item| (add_meters(item), wrap(item)).1)
-        }
+        Expr::List(list) => list.elements.iter_mut().for_each(built),
         Expr::Map(map) => {
             for entry in &mut map.entries {
                 if let EntryExpr::MapEntry(entry) = &mut entry.expr {
-                    add_meters(&mut entry.value);
-                    wrap(&mut entry.value);
+                    built(&mut entry.value);
                 }
             }
         }
-        Expr::Select(select) => add_meters(&mut select.operand),
+        Expr::Select(select) => add_meters(&mut select.operand, in_loop),
         Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => {}
     }
     if builds {
-        wrap(node);
+        wrap(node, Meter::Built);
     }
 }
 

@@ -57,7 +57,7 @@ impl Markdown {
 
     fn read_structure(&mut self) {
         let (mut words, mut row, mut header) = (String::new(), Vec::new(), Vec::new());
-        let (mut line, mut counted) = (1, 0);
+        let (mut line, mut counted, mut item_line_end) = (1, 0, 0);
         for (event, range) in
             Parser::new_ext(&self.prose, Options::ENABLE_TABLES).into_offset_iter()
         {
@@ -97,8 +97,10 @@ impl Markdown {
                 Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                     self.links.push(dest_url.into_string());
                 }
-                Event::Start(Tag::Item) => {
+                // Items that open on one line are one item, or a line of them would be copied for each.
+                Event::Start(Tag::Item) if range.start >= item_line_end => {
                     let first = source.trim_start().lines().next().unwrap_or_default();
+                    item_line_end = range.start + first.len();
                     let text = first.split_once(char::is_whitespace).map_or("", |(_, text)| text);
                     self.items.push(text.trim().into());
                 }

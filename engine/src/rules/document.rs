@@ -23,6 +23,9 @@ use crate::policy::file::{Document, Limit, SchemaSource, Sections};
 use crate::repo::{Ignored, Kind};
 use crate::{Error, Gate, Result, glob, text};
 
+const MOST_PROBLEMS: usize = 5_000;
+const MOST_VALUES_FOR_ALL_ERRORS: usize = 200_000;
+
 /// The validator for a rule's schema. It fetches nothing, and checks `format`.
 pub fn validator(schema: &Map<String, Value>) -> Result<Validator> {
     let built =
@@ -222,25 +225,26 @@ impl Checks<'_> {
             }
         }
         if let Some(pattern) = spec.line_pattern.as_deref().map(Pattern::get) {
+            let mut wrong = Vec::new();
             for (line, number) in
                 self.file.text()?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
             {
-                if !pattern.is_match(line)? {
-                    let problem = self.problem(format_args!(
-                        "has a line of the wrong form: {}",
-                        text::excerpt(line, 120)
-                    ));
-                    found.push(Problem { line: Some(number), identity: line.into(), ..problem });
-                }
+                wrong.extend((!pattern.is_match(line)?).then_some((line, number)));
             }
+            found.extend(self.listed(wrong.into_iter(), |(line, number)| {
+                let problem = self.problem(format_args!(
+                    "has a line of the wrong form: {}",
+                    text::excerpt(line, 120)
+                ));
+                Problem { line: Some(number), identity: line.into(), ..problem }
+            }));
         }
         if let Some(pattern) = &spec.unique {
             let mut seen = HashSet::new();
-            let repeats = Pattern::get(&format!("(?m){pattern}"))
-                .find_all(self.file.searchable()?)?
-                .into_iter()
-                .filter(|item| !seen.insert(*item));
-            found.extend(repeats.map(|item| {
+            let items =
+                Pattern::get(&format!("(?m){pattern}")).find_all(self.file.searchable()?)?;
+            let repeats = items.into_iter().filter(|item| !seen.insert(*item));
+            found.extend(self.listed(repeats, |item| {
                 self.problem(format_args!("has {} more than once", text::excerpt(item, 120)))
             }));
         }
@@ -253,6 +257,22 @@ impl Checks<'_> {
         Ok(found)
     }
 
+    /// The first flaws one by one, and the rest as a number that may not grow.
+    fn listed<T>(
+        &self,
+        mut flaws: impl Iterator<Item = T>,
+        describe: impl Fn(T) -> Problem,
+    ) -> Vec<Problem> {
+        let mut found: Vec<_> = flaws.by_ref().take(MOST_PROBLEMS).map(describe).collect();
+        let size = flaws.count();
+        found.extend((size > 0).then(|| Problem {
+            identity: "more".into(),
+            size,
+            ..self.problem(format_args!("has {size} more such problems"))
+        }));
+        found
+    }
+
     fn data(&self, spec: &Document) -> Result<Vec<Problem>> {
         Ok(match (self.file.data()?, &spec.schema) {
             (Err(flaw), _) => {
@@ -261,7 +281,19 @@ impl Checks<'_> {
                 vec![Problem { line: flaw.line, identity: "syntax".into(), ..problem }]
             }
             (Ok(data), Some(SchemaSource::Inline(schema))) => {
-                validator(schema)?.iter_errors(data).map(|error| self.breach("", &error)).collect()
+                let validator = validator(schema)?;
+                // The library holds all of a document's errors at once.
+                if memchr::memchr2_iter(b',', b'\n', self.file.text()?.as_bytes()).count()
+                    > MOST_VALUES_FOR_ALL_ERRORS
+                {
+                    return Ok(validator
+                        .validate(data)
+                        .err()
+                        .map(|error| self.breach("", &error))
+                        .into_iter()
+                        .collect());
+                }
+                self.listed(validator.iter_errors(data), |error| self.breach("", &error))
             }
             _ => Vec::new(),
         })

@@ -103,7 +103,7 @@ impl<'a> Hook<'a> {
     fn or_warn<T: Default>(&mut self, result: Result<T>) -> T {
         result.unwrap_or_else(|error| {
             let reason = format!(
-                "what calls do to guarded files cannot be fully checked: {}",
+                "this event cannot be fully checked: {}",
                 crate::text::excerpt(&error.to_string(), 600)
             );
             self.told.push(Finding {
