@@ -1,7 +1,8 @@
 //! Judges what an AI coding agent's tool call does to a repository against declarative rules.
 //!
 //! Give an [`Event`] to an [`Engine`], and it answers with a [`Decision`]. The engine knows no
-//! host, no terminal and no pack by name.
+//! host, no terminal and no pack by name. The hidden modules are shared with the `policy`
+//! program, and may change in any release.
 
 #![warn(missing_docs)]
 
@@ -16,11 +17,14 @@ mod gates;
 mod glob;
 mod lint;
 mod pattern;
+#[doc(hidden)]
 pub mod platform;
 mod policy;
+#[doc(hidden)]
 pub mod repo;
 mod rules;
 mod state;
+#[doc(hidden)]
 pub mod text;
 mod triage;
 mod wiring;

@@ -92,7 +92,7 @@ impl Checkout {
     /// The same root in the repository's first checkout.
     pub fn main(&self) -> Self {
         let linked = self.worktree().filter(|worktree| worktree.is_linked());
-        linked.map_or_else(|| self.clone(), |linked| self.below(&linked.main_checkout()))
+        linked.map_or_else(|| self.clone(), |linked| self.below(linked.main_checkout()))
     }
 
     /// The same root in the worktree that holds `dir`, if that is one of this repository's.

@@ -9,7 +9,7 @@ use crate::gates::guards::Guards;
 use crate::gates::hook::Hook;
 use crate::policy::example::Example;
 use crate::policy::file::Kind;
-use crate::policy::load::Loaded;
+use crate::policy::loaded::Loaded;
 use crate::policy::source::Place;
 use crate::policy::{Bound, Code, Diagnostic, Layer, Policies, purpose, rule};
 use crate::repo::{Memory, Repo};

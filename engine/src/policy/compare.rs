@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::file::RuleSpec;
-use super::load::{Loaded, Written, load};
+use super::load::load;
+use super::loaded::{Loaded, Written};
 use super::rule::operations;
 use super::{Origin, Site};
 use crate::repo::Repo;

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Site;
 use super::file::{Kind, Occasion, RuleSpec};
-use super::load::{Loaded, Settings, Written};
+use super::loaded::{Loaded, Settings, Written};
 use super::packs::PACKS;
 use super::rule::{self, Stored};
 use crate::condition::check;
@@ -27,6 +27,7 @@ pub const FORMAT: u64 = {
         include_str!("file.rs"),
         include_str!("rule.rs"),
         include_str!("load.rs"),
+        include_str!("loaded.rs"),
         include_str!("../glob.rs"),
     ];
     let (mut sources, mut packs) = (sources.as_slice(), PACKS);

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::image::{ArchivedImage, FORMAT, Image, Key, NO_RULE};
-use super::load::{self, Loaded, Settings};
+use super::load::{self};
+use super::loaded::{Loaded, Settings};
 use super::rule::{Rule, Stored};
 use crate::effects::Program;
 use crate::glob::{Anchors, Subject};

@@ -2,76 +2,24 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::diagnostic::{Code, Diagnostic};
 use super::example::Example;
-use super::file::{ExtraLog, RuleSpec, VERSION};
+use super::file::{RuleSpec, VERSION};
+use super::loaded::{Loaded, LoadedFile, Settings, Written};
 use super::source::{Place, Source};
 use super::validate::validate;
 use super::{Origin, Site, checks, packs};
-use crate::condition::Lets;
 use crate::document::Format;
 use crate::effects::Program;
-use crate::repo::{Kind, Repo, Stat, Worktree, resolve};
+use crate::repo::{Kind, Repo, Worktree, resolve};
 use crate::text;
 
 const MAX_POLICY_BYTES: usize = 8 << 20;
 const MAX_EXTENDS_DEPTH: usize = 32;
-
-/// What one file gives all of its rules.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    pub when: Option<String>,
-    #[serde(rename = "let")]
-    pub lets: Arc<Lets>,
-    pub failure_tag: Option<String>,
-    pub log: Option<ExtraLog>,
-}
-
-/// One policy file that was read.
-pub struct LoadedFile {
-    pub top: Place,
-    pub settings: Settings,
-    pub tests: Vec<Example>,
-    /// Built-in packs are checked by our tests, not each time that a layer is compiled.
-    pub built_in: bool,
-}
-
-/// One rule as it is written, with overrides applied.
-pub struct Written {
-    /// With its pack's name in front, if it was extended.
-    pub id: String,
-    pub keys: Map<String, Value>,
-    /// `None` if the keys make no rule.
-    pub spec: Option<RuleSpec>,
-    pub file: usize,
-    place: Place,
-    overridden: HashMap<String, Place>,
-}
-
-impl Written {
-    /// Where the value at a JSON Pointer was written: in the rule, or in an override.
-    pub fn at(&self, pointer: &str) -> Place {
-        let key = pointer.split('/').nth(1).unwrap_or_default();
-        self.overridden.get(key).unwrap_or(&self.place).at(pointer)
-    }
-}
-
-/// Everything that one layer's files say.
-#[derive(Default)]
-pub struct Loaded {
-    pub files: Vec<LoadedFile>,
-    pub rules: Vec<Written>,
-    pub programs: Vec<Program>,
-    pub diagnostics: Vec<Diagnostic>,
-    /// Every path that the result depends on, as it was before it was read.
-    pub inputs: Vec<(PathBuf, Option<Stat>)>,
-}
 
 /// Reads and checks one layer. `lint` and `hook` both come through here.
 pub fn load(repo: &dyn Repo, site: &Site) -> Loaded {

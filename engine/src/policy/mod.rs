@@ -9,6 +9,7 @@ mod image;
 mod layer;
 mod layers;
 pub mod load;
+pub mod loaded;
 mod packs;
 pub mod rule;
 mod schema;

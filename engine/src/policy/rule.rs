@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::file::{Kind, MarkerFreshness, Occasion, RuleSpec};
-use super::load::Settings;
+use super::loaded::Settings;
 use crate::condition::check;
 use crate::effects::Operation;
 use crate::glob::{self, Anchors, Globs, Subject};

@@ -13,7 +13,7 @@ use crate::condition::{Scope, program};
 use crate::document::{Format, added_lines};
 use crate::effects::{Change, CommandPattern, Content, Invocation};
 use crate::policy::Bound;
-use crate::policy::load::Settings;
+use crate::policy::loaded::Settings;
 use crate::repo::Repo;
 use crate::{Finding, Gate, glob, platform, text};
 

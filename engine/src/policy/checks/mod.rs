@@ -1,24 +1,24 @@
 //! Mistakes that the schema cannot see. Each of them makes a policy invalid.
 
-use std::collections::HashMap;
-use std::path::{Component, Path};
+mod expressions;
+mod values;
 
-use serde_json::{Map, Value};
+use expressions::available;
+use std::collections::HashMap;
+use std::path::Path;
 
 use super::diagnostic::{Code, Diagnostic};
 use super::example::Example;
 use super::file::{
     Document, Kind, Limit, MarkerFreshness, Occasion, Paths, RuleSpec, SchemaSource, Triage,
 };
-use super::load::{Loaded, LoadedFile, Written};
+use super::loaded::{Loaded, LoadedFile, Written};
 use super::source::Place;
-use crate::Gate;
 use crate::condition::Lets;
-use crate::condition::check::{self, Checker, MistakeKind, Needs};
-use crate::condition::program::{self, Piece};
+use crate::condition::check::{self, Needs};
+use crate::condition::program::{self};
 use crate::condition::value::Ty;
-use crate::effects::CommandPattern;
-use crate::glob::{self, Anchors, GlobError, Globs};
+use crate::glob::{self, Anchors, Globs};
 use crate::pattern::Pattern;
 
 /// The mistakes in a layer. Only the rules that are `unchecked` are looked into.
@@ -116,136 +116,6 @@ impl Checks<'_> {
             self.template("/log/format", &log.format, &[Needs::Agent, Needs::Log]);
         }
         self.examples(&file.tests);
-    }
-
-    /// Keys that can be judged alone, so that they are reported even for a rule with other faults.
-    fn plain_keys(&mut self, keys: &Map<String, Value>) {
-        let get = |pointer: &str| {
-            let (first, rest) = pointer
-                .trim_start_matches('/')
-                .split_once('/')
-                .map_or((pointer.trim_start_matches('/'), None), |(a, b)| (a, Some(b)));
-            rest.map_or(keys.get(first), |rest| keys.get(first)?.get(rest))
-        };
-        let texts = |pointer: &'static str| {
-            let items = get(pointer).and_then(Value::as_array).into_iter().flatten().enumerate();
-            items.filter_map(move |(at, item)| Some((format!("{pointer}/{at}"), item.as_str()?)))
-        };
-        for (pointer, written) in
-            ["/paths", "/exclude", "/covers/files", "/covers/exclude"].into_iter().flat_map(texts)
-        {
-            self.glob(&pointer, written);
-        }
-        for (pointer, written) in ["/commands", "/writers"].into_iter().flat_map(texts) {
-            if let Err(cause) = CommandPattern::parse(written) {
-                self.report(
-                    &pointer,
-                    Code::BadCommand,
-                    format!("bad command: {cause}"),
-                    "write one command, as in \"git push --force\"",
-                );
-            }
-        }
-        for pointer in [
-            "/items",
-            "/pattern",
-            "/name",
-            "/line_pattern",
-            "/unique",
-            "/sections/title",
-            "/covers/added_lines",
-        ] {
-            let takes_templates = matches!(pointer, "/pattern" | "/covers/added_lines");
-            let source = get(pointer)
-                .and_then(Value::as_str)
-                .filter(|source| !(takes_templates && program::is_template(source)));
-            if let Some(flaw) = source.and_then(|source| Pattern::get(source).flaw()) {
-                self.report(
-                    pointer,
-                    Code::BadRegex,
-                    format!("bad regular expression: {flaw}"),
-                    "put a backslash before each of ( ) [ ] { } * + ? that stands for itself",
-                );
-            }
-        }
-        get("/max_age")
-            .and_then(Value::as_str)
-            .into_iter()
-            .for_each(|age| self.duration("/max_age", age));
-        get("/marker")
-            .and_then(Value::as_str)
-            .into_iter()
-            .for_each(|marker| self.own_file("/marker", marker));
-    }
-
-    fn glob(&mut self, pointer: &str, written: &str) {
-        let separates = |rest: &str| {
-            rest.starts_with(|c: char| c.is_alphanumeric() || c == '.')
-                || rest.starts_with("**")
-                || rest.starts_with("*.")
-        };
-        match glob::normalize(glob::split_negation(written).1, self.anchors) {
-            Ok(_) if written.split('\\').skip(1).any(separates) => {
-                self.report(
-                    pointer,
-                    Code::BadGlob,
-                    "a backslash does not separate directories",
-                    format!("write \"{}\"", written.replace('\\', "/")),
-                );
-            }
-            Ok(_) => {}
-            Err(GlobError::Invalid(cause)) => self.report(
-                pointer,
-                Code::BadGlob,
-                format!("bad glob: {cause}"),
-                "put a backslash before each of [ ] { } that stands for itself",
-            ),
-            Err(GlobError::LeavesRoot) => {
-                let help = "paths start at the directory that holds `.policy`; `~/` works in the user's and the machine's layers";
-                self.report(
-                    pointer,
-                    Code::PathLeavesRoot,
-                    format!("`{written}` leaves the project's root"),
-                    help,
-                );
-            }
-        }
-    }
-
-    /// A file that we write on the policy's behalf.
-    fn own_file(&mut self, pointer: &str, path: &str) {
-        let plain = |part: Component| match part {
-            Component::Normal(name) => {
-                name != "~"
-                    && !name.eq_ignore_ascii_case(".git")
-                    && !name.eq_ignore_ascii_case(".policy")
-            }
-            other => other == Component::CurDir,
-        };
-        if Path::new(path).file_name().is_none() || !Path::new(path).components().all(plain) {
-            self.report(
-                pointer,
-                Code::PathLeavesRoot,
-                format!("`{path}` is no file inside the project's root"),
-                "give a relative path without `..`, outside `.git` and `.policy`",
-            );
-        }
-    }
-
-    fn duration(&mut self, pointer: &str, text: &str) {
-        let problem = match crate::text::parse_duration(text) {
-            Ok(duration) => (duration.is_zero() && pointer == "/max_age")
-                .then(|| "nothing is ever that young".into()),
-            Err(cause) => Some(cause),
-        };
-        problem.into_iter().for_each(|cause| {
-            self.report(
-                pointer,
-                Code::BadDuration,
-                format!("bad duration: {cause}"),
-                "write it like \"90s\", \"30m\", \"2h\" or \"7d\"",
-            )
-        });
     }
 
     fn examples(&mut self, examples: &[Example]) {
@@ -426,60 +296,4 @@ impl Checks<'_> {
             }
         }
     }
-
-    fn template(&mut self, pointer: &str, template: &str, needs: &[Needs]) {
-        match program::pieces(template) {
-            Ok(pieces) => {
-                for piece in pieces {
-                    if let Piece::Expression(source) = piece {
-                        self.expression(pointer, source, needs);
-                    }
-                }
-            }
-            Err(cause) => self.report(
-                pointer,
-                Code::CelSyntax,
-                cause,
-                "write `{{ '{{' }}` for the two braces themselves",
-            ),
-        }
-    }
-
-    fn expression(&mut self, pointer: &str, source: &str, needs: &[Needs]) -> Ty {
-        let mut checker = Checker::new(self.lets, needs);
-        checker.item = self.item;
-        let (ty, mistakes) = checker.check(source);
-        for mistake in mistakes {
-            let code = match mistake.kind {
-                MistakeKind::Syntax => Code::CelSyntax,
-                MistakeKind::Variable => Code::UnknownVariable,
-                MistakeKind::Field => Code::UnknownField,
-                MistakeKind::Function => Code::UnknownFunction,
-                MistakeKind::Unavailable => Code::UnavailableVariable,
-            };
-            let help = mistake.help.or_else(|| {
-                Some("conditions are CEL, as in `path.endsWith('.md') && !old.exists`".into())
-            });
-            self.found.push(Diagnostic {
-                help,
-                ..(self.locate)(pointer).word_problem(&mistake.word, code, mistake.message)
-            });
-        }
-        ty
-    }
-}
-
-/// What the rule's expressions have at every one of its gates.
-fn available(spec: &RuleSpec) -> Vec<Needs> {
-    let (kind, at_diff) = (&spec.kind, spec.gates().contains(&Gate::Diff));
-    let has_paths = kind.files().is_some_and(|files| !files.paths.is_empty());
-    let file = match kind {
-        Kind::Notice(notice) => notice.events.iter().all(|event| *event == Occasion::AfterChange),
-        _ => has_paths && kind.commands().is_empty(),
-    };
-    let command = !kind.commands().is_empty() && !has_paths;
-    [(Needs::Agent, !at_diff), (Needs::File, file), (Needs::Command, command)]
-        .into_iter()
-        .filter_map(|(needs, has)| has.then_some(needs))
-        .collect()
 }
