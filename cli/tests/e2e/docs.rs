@@ -6,11 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::Project;
-
-fn in_checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
-}
+use crate::support::{Project, in_checkout};
 
 /// The fenced blocks of a page, each with its language.
 fn blocks(page: &Path) -> Vec<(String, String)> {

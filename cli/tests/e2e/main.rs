@@ -7,6 +7,7 @@ mod support;
 
 mod after;
 mod check;
+mod conformance;
 mod docs;
 mod doctor;
 mod faults;

@@ -18,6 +18,11 @@ use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_policy");
 
+/// `path` from the top of our own repository.
+pub fn in_checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
 pub struct Project {
     pub root: PathBuf,
     pub home: PathBuf,

@@ -19,7 +19,7 @@ use crate::{Action, Decision, Moment, Result, text};
 pub fn run(loaded: &Loaded, layer: &Rc<Layer>, found: &mut Vec<Diagnostic>) -> usize {
     let flawed: Vec<_> =
         found.iter().map(|diagnostic| (diagnostic.source.clone(), diagnostic.span.start)).collect();
-    let mut tests: Vec<(&Example, Option<&str>, Place)> = Vec::new();
+    let mut tests: Vec<(Example, Option<&str>, Place)> = Vec::new();
     for (at, written) in loaded.rules.iter().enumerate() {
         // A rule that is itself invalid would only fail its tests for that.
         let (start, next) =
@@ -30,14 +30,15 @@ pub fn run(loaded: &Loaded, layer: &Rc<Layer>, found: &mut Vec<Diagnostic>) -> u
             .any(|(source, offset)| Arc::ptr_eq(source, &start.source) && extent().contains(offset))
         {
             let own = written.spec.iter().flat_map(|spec| spec.common.tests.iter().enumerate());
-            tests.extend(own.map(|(at, example)| {
-                (example, Some(&*written.id), written.at(&format!("/tests/{at}")))
+            let file = loaded.files.get(written.file);
+            tests.extend(own.zip(file.into_iter().cycle()).map(|((at, example), file)| {
+                (example.on(&file.fixture), Some(&*written.id), written.at(&format!("/tests/{at}")))
             }));
         }
     }
     for file in loaded.files.iter().filter(|_| flawed.is_empty()) {
         tests.extend(file.tests.iter().enumerate().map(|(at, example)| {
-            (example, example.rule.as_deref(), file.top.key("tests").key(at))
+            (example.on(&file.fixture), example.rule.as_deref(), file.top.key("tests").key(at))
         }));
     }
     for (example, rule, place) in &tests {

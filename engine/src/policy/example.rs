@@ -95,6 +95,12 @@ impl Expect {
 }
 
 impl Example {
+    /// The example in a repository that has committed `fixture`, under the example's own files.
+    pub fn on(&self, fixture: &BTreeMap<String, String>) -> Self {
+        let committed = fixture.clone().into_iter().chain(self.committed.clone()).collect();
+        Self { committed, ..self.clone() }
+    }
+
     /// What the agent does, if the example is about a call.
     pub fn action(&self) -> Option<Action> {
         let replacements =

@@ -43,6 +43,8 @@ pub struct PolicyFile {
     pub overrides: BTreeMap<String, Value>,
     /// Programs and wrappers of your own, for shell prediction.
     pub program: Vec<Program>,
+    /// Committed files that every test in this file starts with, and their content.
+    pub fixture: BTreeMap<String, String>,
     /// Examples that `policy lint` judges against all of the rules together.
     pub tests: Vec<Example>,
 }

@@ -1,6 +1,6 @@
 //! From the files of one layer to its rules: reading, `extends` and overrides.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -176,6 +176,7 @@ impl Loader<'_> {
             self.loaded.diagnostics.extend(validate(&data, &|pointer| top.at(pointer)));
         }
         let mut take = |key: &str| data.get_mut(key).map(Value::take).unwrap_or_default();
+        let fixture = BTreeMap::deserialize(take("fixture")).unwrap_or_default();
         let [rules, extends, programs, tests] =
             ["rule", "extends", "program", "tests"].map(|key| match take(key) {
                 Value::Array(items) => items,
@@ -185,7 +186,7 @@ impl Loader<'_> {
         let file = self.loaded.files.len();
         let settings = Settings::deserialize(&data).unwrap_or_default();
         let tests = tests.iter().map_while(|test| Example::deserialize(test).ok()).collect();
-        self.loaded.files.push(LoadedFile { top: top.clone(), settings, tests, built_in });
+        self.loaded.files.push(LoadedFile { top: top.clone(), settings, tests, fixture, built_in });
         for (at, program) in programs
             .iter()
             .enumerate()

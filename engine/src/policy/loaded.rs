@@ -1,6 +1,6 @@
 //! What a layer's files say, before it is compiled.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -31,6 +31,7 @@ pub struct LoadedFile {
     pub top: Place,
     pub settings: Settings,
     pub tests: Vec<Example>,
+    pub fixture: BTreeMap<String, String>,
     /// Built-in packs are checked by our tests, not each time that a layer is compiled.
     pub built_in: bool,
 }

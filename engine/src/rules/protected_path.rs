@@ -24,10 +24,11 @@ pub fn problem(judge: &Judge, rule: &Bound, change: &Change, what: &str) -> Prob
         Operation::Delete => "deleted",
         Operation::Read => "read",
     };
-    let problem = Problem::new(format!(
-        "{path} is {what} and {} {done}.",
-        judge.tense("may not be", "was", "may not be")
-    ));
+    let problem = Problem::new(if rule.spec.verdict().stops() {
+        format!("{path} is {what} and {} {done}.", judge.tense("may not be", "was", "may not be"))
+    } else {
+        format!("{path} {} {done}.", judge.tense("is about to be", "was", "is"))
+    });
     match rule.spec.kind.writers() {
         [] => problem.advising(LEAVE_IT),
         writers => problem.advising(format!("Use {}.", super::summary::alternatives(writers))),
