@@ -55,6 +55,10 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let checkout = dir.as_ref().and_then(|dir| checkout_of(walk, dir));
     let head = checkout.as_ref().and_then(|checkout| branch::head(walk, checkout));
     if let Some(invocation) = walk.current() {
+        // The settings stand before the subcommand, and a pattern may still name them.
+        invocation.flags.extend(config.first().map(|_| "-c".into()));
+        let named = |(key, value): &(String, String)| ("-c".into(), format!("{key}={value}"));
+        invocation.values.extend(config.iter().map(named));
         invocation.git = Some(GitCall { head, config: config.clone(), ..GitCall::default() });
     }
     let Some(name) = call.name.strip_prefix("git ") else { return run_alias(walk, call, &config) };
