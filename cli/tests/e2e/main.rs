@@ -15,6 +15,7 @@ mod help;
 mod init;
 mod layers;
 mod lint;
+mod packs;
 mod payloads;
 mod replay;
 mod replies;

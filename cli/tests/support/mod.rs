@@ -159,6 +159,17 @@ impl Project {
         self.write(name, content).hook("PostToolUse", call)
     }
 
+    /// Writes a file as an agent would: the refusal, or else the reply that follows it.
+    #[track_caller]
+    pub fn agent_writes(&self, name: &str, content: &str) -> Reply {
+        let call = self.call("Write", json!({"file_path": self.path(name), "content": content}));
+        let before = self.hook("PreToolUse", call.clone());
+        if matches!(before.verdict(), "block" | "ask") {
+            return before;
+        }
+        self.write(name, content).hook("PostToolUse", call)
+    }
+
     fn call(&self, tool: &str, input: Value) -> Value {
         let id = format!("call-{}", self.calls.fetch_add(1, Ordering::Relaxed));
         json!({"tool_name": tool, "tool_input": input, "tool_use_id": id})
