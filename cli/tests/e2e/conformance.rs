@@ -171,10 +171,12 @@ fn every_row_and_kind_has_a_firing_and_a_quiet_case() {
         })
         .collect();
     let schema = policy_engine::schema();
-    let kinds = schema["definitions"]["rule"]["properties"]["kind"]["enum"].as_array().unwrap();
+    let definitions = schema["definitions"].as_object().unwrap().values();
+    let kinds: Vec<_> =
+        definitions.filter_map(|rule| rule["properties"]["kind"]["const"].as_str()).collect();
     let rows = documented_rows();
     assert!(rows.len() >= 61 && kinds.len() >= 7, "{rows:?} {kinds:?}");
-    let subjects = rows.iter().map(String::as_str).chain(kinds.iter().filter_map(Value::as_str));
+    let subjects = rows.iter().map(String::as_str).chain(kinds);
     let lacking: Vec<_> = subjects
         .filter(|subject| !ROWS_IN_RUST.contains(subject))
         .flat_map(|subject| [false, true].map(|quiet| (subject.to_owned(), quiet)))

@@ -267,6 +267,43 @@ mod tests {
     }
 
     #[test]
+    fn loose_lookups_never_fail() {
+        let cursor = "fields('- Next Step: go\\n- left: x')";
+        assert_eq!(show(&format!("{cursor}.field(['next_action', 'NEXTSTEP'])")).unwrap(), "go");
+        assert_eq!(show(&format!("to_int({cursor}.field('left'), -1)")).unwrap(), "-1");
+        assert_eq!(
+            show("['2027-01-12', 'never'].map(d, days_since(d) > 9)").unwrap(),
+            "false, true"
+        );
+        assert_eq!(show("[1, 2].head(1) + [].head(1)").unwrap(), "1");
+    }
+
+    #[test]
+    fn the_manual_names_every_variable_field_and_function() {
+        fn names(ty: value::Ty, known: &mut Vec<&'static str>, entered: &mut Vec<&'static str>) {
+            match ty {
+                value::Ty::List(item) => names(*item, known, entered),
+                value::Ty::Record(shape) if !entered.contains(&shape.name) => {
+                    entered.push(shape.name);
+                    known.extend(shape.names());
+                    shape.fields.iter().for_each(|(_, ty)| names(*ty, known, entered));
+                }
+                _ => {}
+            }
+        }
+        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/conditions.md");
+        let page = std::fs::read_to_string(page).unwrap();
+        let (mut known, mut entered) = (Vec::new(), Vec::new());
+        for (name, ty, _) in check::variables() {
+            known.push(name);
+            names(ty, &mut known, &mut entered);
+        }
+        let calls = FUNCTIONS.iter().map(|function| format!("`{}(", function.name));
+        let wanted = known.iter().map(|name| format!("`{name}`")).chain(calls);
+        assert_eq!(wanted.filter(|name| !page.contains(name)).collect::<Vec<_>>(), [""; 0]);
+    }
+
+    #[test]
     fn nothing_outside_the_checkout_is_read() {
         let source = "['../secret', '/secret', 'way-out', '.git/HEAD'].map(p, file(p).text).join()";
         assert_eq!(show(source).unwrap(), "");

@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use super::{days_ago, runs_unseen, start, with_pack};
+use super::{days_ago, start, with_pack};
+use crate::after::Agent;
 use crate::support::Project;
 
 const LOG: &str = ".codearbiter/gate-events.log";
@@ -42,7 +43,7 @@ fn a_task_a_decision_and_a_sensitive_commit() {
         .is("remind")
         .says("0001-hashing")
         .says("H-09");
-    runs_unseen(&project, "echo built > out.txt; echo ran >> .codearbiter/triage.log").is("pass");
+    project.opaquely("echo built > out.txt; echo ran >> .codearbiter/triage.log").is("pass");
 
     project
         .agent_runs(&format!("git add src/hash.py {path} .codearbiter/open-tasks.md"))
@@ -63,8 +64,8 @@ fn a_task_a_decision_and_a_sensitive_commit() {
 fn what_a_script_does_unseen_is_a_breach() {
     let project = project();
     project.write(SECURITY_PASS, "");
-    runs_unseen(&project, &format!("touch {SECURITY_PASS}")).is("block").says("H-19");
-    runs_unseen(&project, "cd .codearbiter; rm CONTEXT.md open-tasks.md").says("H-18").says("H-22");
+    project.opaquely(&format!("touch {SECURITY_PASS}")).is("block").says("H-19");
+    project.opaquely("cd .codearbiter; rm CONTEXT.md open-tasks.md").says("H-18").says("H-22");
     assert!(project.read(LOG).contains("BLOCK [H-22]"), "{}", project.read(LOG));
 }
 

@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use super::{runs_unseen, with_pack};
+use super::with_pack;
+use crate::after::Agent;
 use crate::support::{Project, Reply};
 
 const WORK: &str = ".devrites/work/login";
@@ -50,7 +51,8 @@ fn from_spec_to_build() {
     enters(&project, "define").is("pass");
     enters(&project, "build").is("block").says("plan.md");
     let drafts = "for f in architecture plan tasks traceability eng-review test-plan; do echo draft > $f.md; done";
-    runs_unseen(&project, &format!("cd {WORK}; {drafts}; echo '- REQ-002 Log out' >> spec.md"))
+    project
+        .opaquely(&format!("cd {WORK}; {drafts}; echo '- REQ-002 Log out' >> spec.md"))
         .is("pass");
     enters(&project, "build").is("pass");
 
@@ -63,14 +65,14 @@ fn from_spec_to_build() {
 #[test]
 fn an_id_that_is_lost_unseen_is_a_breach_and_fails_the_commit() {
     let project = specified();
-    runs_unseen(&project, &format!("echo gone > {WORK}/spec.md")).is("block").says("REQ-001");
+    project.opaquely(&format!("echo gone > {WORK}/spec.md")).is("block").says("REQ-001");
     project.sh("git add -A && policy check --staged").exits(1).says("REQ-001");
 }
 
 #[test]
 fn archiving_passes_at_all_three_gates() {
     let archive = format!("mkdir .devrites/archive && git mv {WORK} .devrites/archive/login");
-    for run in [Project::agent_runs, runs_unseen] {
+    for run in [Project::agent_runs, Project::opaquely] {
         let project = specified();
         run(&project, &archive).is("pass");
         assert!(!project.exists(WORK));

@@ -22,12 +22,6 @@ fn days_ago(days: u64) -> String {
     (Local::now().date_naive() - Days::new(days)).to_string()
 }
 
-/// Runs `script` as an agent would, where the walk cannot see it.
-#[track_caller]
-fn runs_unseen(project: &Project, script: &str) -> Reply {
-    project.write("~/job", script).agent_runs("rev ~/job | rev | bash")
-}
-
 #[test]
 fn the_packs_lint_clean_alone_and_together() {
     let policies = in_checkout("policies");

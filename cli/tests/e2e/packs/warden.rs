@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
-use super::{days_ago, runs_unseen, start, with_pack};
+use super::{days_ago, start, with_pack};
+use crate::after::Agent;
 use crate::support::{Project, Reply};
 
 const STATE: &str = ".warden/state/T-1";
@@ -64,7 +65,7 @@ fn a_run_a_failure_a_fix_note_and_a_new_triage_rule() {
     let failing = "echo \"error: no DB_URL in $PWD/app\"; false";
     start(&project, "s").is("remind").says("T-1 is active");
     project.agent_writes("../wt/app.ts", "export {}\n").is("pass");
-    runs_unseen(&project, "cd ../wt && git add app.ts && git commit -qm app").is("pass");
+    project.opaquely("cd ../wt && git add app.ts && git commit -qm app").is("pass");
     project.agent_runs("git -C ../wt push origin t-1").is("block").says("B6");
     project.agent_runs(failing).is("pass");
 

@@ -42,6 +42,8 @@ pub struct Watch<'a> {
 pub struct Compared {
     /// Warnings and reminders.
     pub notes: Vec<Ruling>,
+    /// The breaches that this comparison found.
+    pub breaches: Vec<Ruling>,
     /// The guarded files that changed, whether or not that was allowed.
     pub changed: Vec<PathBuf>,
     /// Breaches that could not be written down, as on a full disk. The baseline is as it was, and
@@ -238,10 +240,9 @@ impl<'a> Watch<'a> {
         if let Some(call) = call {
             let mut rulings = self.judge(&survey.differences, Some(call))?;
             self.excuse(&mut rulings, &survey.differences, call);
-            let (breaches, notes) =
+            (compared.breaches, compared.notes) =
                 rulings.into_iter().partition(|ruling| ruling.finding.verdict.stops());
-            self.record(&mut ledger, breaches, &survey.differences, call, awaits)?;
-            compared.notes = notes;
+            self.record(&mut ledger, compared.breaches.clone(), &survey.differences, call, awaits)?;
         }
         if let Err(error) = self.state.keep_breaches(&ledger) {
             let instead =

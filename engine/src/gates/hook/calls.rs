@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::Hook;
+use super::{Hook, extra_log};
 use crate::effects::{Content, Operation};
 use crate::gates::after::{Compared, Watch, state_breach};
 use crate::gates::before::{self, Assessment};
 use crate::gates::self_protection::grants_waiver;
+use crate::gates::speak;
 use crate::policy::{Project, purpose};
 use crate::repo::{Disk, Repo, store};
 use crate::rules::Ruling;
@@ -237,6 +238,7 @@ impl Hook<'_> {
             )?,
         }
         let compared = compared?;
+        extra_log::write(&speak::judge(self.policies(), self.facts()), &compared.breaches);
         all.notes.extend(compared.notes);
         all.changed.extend(compared.changed);
         Ok(findings)
