@@ -84,6 +84,8 @@ fn a_run_a_failure_a_fix_note_and_a_new_triage_rule() {
     let note = ".warden/fixes/2027-01-02-T-1.md";
     let sections = "## Symptom\n## Root cause\n## Fix\n## Test\n## How triage should classify this next time\n";
     fixer_writes(&project, note, sections).is("block").says("# Fix");
+    project.write(&format!("../fix/{note}"), sections);
+    project.sh("cd ../fix && git add .warden && policy check --staged").exits(1).says("# Fix");
     fixer_writes(&project, note, &format!("# Fix 2027-01-02 T-1\n{sections}")).is("pass");
     let adds_rule = |pattern: &str| {
         let rule = json!({
