@@ -303,3 +303,42 @@ fn an_agent_may_ask_to_restore_a_broken_policy_and_the_person_hears_of_a_restore
     project.opaquely("echo two > TASKS.md").is("block");
     project.agent_runs("policy restore").is("warn").says(".git/policy/replaced/");
 }
+
+#[test]
+fn everyday_git_raises_no_alarm() {
+    let project = guarded();
+    let history = "git config core.autocrlf true; git tag start; git switch -qc other
+        echo '# note' >> .policy/policy.toml; mkdir decisions/new; echo x > decisions/new/2.md; echo x >> audit/a.log
+        git add -A; git commit -qm other; git switch -qc bare; git rm -rq .policy decisions; git commit -qm bare
+        git switch -q main; echo y >> audit/a.log; git commit -qam main";
+    project.sh(history).ok();
+    for script in [
+        "git switch -q other",
+        "git switch -q bare",
+        "git switch -q main",
+        "git rebase other; true",
+        "printf 'a\\nb\\nx\\ny\\n' > audit/a.log; git add -A; GIT_EDITOR=true git rebase --continue",
+        "git worktree add -q inner start && git worktree remove inner",
+        "git worktree add -q inner start",
+        "echo z >> audit/a.log; git stash -q; git stash pop -q; git commit -qam z",
+        "git revert --no-edit HEAD",
+        "git switch -q --detach start && git merge -q --squash other",
+        "git commit -qm squashed && git gc -q",
+    ] {
+        let reply = project.opaquely(script);
+        assert_eq!(reply.verdict(), "pass", "{script}\n{}", reply.text());
+    }
+    project.opaquely("echo forged > TASKS.md").is("block");
+}
+
+#[test]
+fn a_marker_that_a_script_renews_is_a_breach_and_an_approved_attest_is_none() {
+    let rule = "[[rule]]\nid = 'm'\nkind = 'marker-freshness'\ncommands = ['deploy']\nmarker = '.m/ok'\nmax_age = '1h'\nwriters = ['policy attest m']";
+    let project = Project::with_policy(rule);
+    project.write(".gitignore", ".m/").write(".m/ok", "").sh("touch -d '2 hours ago' .m/ok").ok();
+    project.opaquely("touch .m/ok").is("block");
+    project.policy(&["restore"]).ok();
+    project.before_shell("deploy").is("block").says("old");
+    project.agent_runs("policy attest m && cargo --unknown; true").is("pass");
+    project.before_shell("deploy").is("pass");
+}
