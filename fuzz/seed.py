@@ -1,4 +1,4 @@
-"""Write a target's first inputs, made from the corpus of calls.  Usage: seed.py TARGET DIR"""
+"""Write a target's first inputs.  Usage: seed.py TARGET DIR"""
 
 import json
 import re
@@ -6,7 +6,16 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-CALLS = Path(__file__).resolve().parent.parent / "conformance-tests" / "corpus"
+CHECKOUT = Path(__file__).resolve().parent.parent
+CALLS = CHECKOUT / "conformance-tests" / "corpus"
+PAYLOADS = CHECKOUT / "cli" / "tests" / "payloads"
+DOCUMENTS = [
+    "---\r\nname: é\r\ntags: [a, 'b']\r\n---\r\n# One\n\n**Status:** done\n\nTwo\n---\n- [x] a\n",
+    "# A\n```sh\n# no\n```\n## B ##\n| k | v |\n|---|---|\n| 1 | [l](u) |\n<!-- c -->\n> - Key: v\n",
+    'a: &x {b: [1, 2.5, ~]}\nc: *x\n<<: *x\n? d\n: |\n  text\ne: !!str "\\u00e9"\n',
+    'on = 2027-01-02T03:04:05Z\n[a.b]\nc = [1, nan, {d = """e"""}]\n[[f]]\n',
+    '{"a": [1, 1e9, null, "\\ud83d\\ude00"]}\n{"b": {}}\n',
+]
 PATCHES = [
     "*** Begin Patch\n*** Update File: a\n*** Move to: c\n@@ one\n-two\n+2\n*** End of File\n",
     "*** Begin Patch\n*** Add File: n\n+x\n*** Delete File: d/b\n*** End Patch\n",
@@ -29,6 +38,10 @@ def commands() -> Iterator[str]:
 def seeds(target: str) -> list[str]:
     if target == "patch":
         return PATCHES
+    if target == "document":
+        return DOCUMENTS
+    if target == "payload":
+        return [path.read_text(encoding="utf-8") for path in sorted(PAYLOADS.rglob("*.json"))]
     if target == "code":
         quoted = re.compile(r"""(?:-[ce]|sed -i|awk) (["'])(.*)\1|<<'\w+'(\n)(.*)""", re.DOTALL)
         return [found[2] or found[4] for found in map(quoted.search, commands()) if found]

@@ -8,7 +8,8 @@
 
 mod condition;
 mod decision;
-mod document;
+#[doc(hidden)] // Public for the fuzz target only.
+pub mod document;
 pub mod effects;
 mod engine;
 mod error;

@@ -10,6 +10,8 @@ pub const COMMANDS: usize = 100_000;
 pub const COMMANDS_IN_FULL: usize = 10_000;
 /// The bytes that expansions may produce in all.
 pub const EXPANDED_BYTES: usize = 64 << 20;
+/// What an argument counts as beyond its text, since several copies of it are kept.
+pub const WORD_BYTES: usize = 80;
 /// The words that one brace expansion may give.
 pub const BRACE_WORDS: usize = 100_000;
 /// The longest text that is computed; anything longer is unknown.

@@ -32,6 +32,20 @@ fn long_lines_are_ordinary() {
 }
 
 #[test]
+fn many_timed_commands_are_ordinary() {
+    let command = "time true; ".repeat(2000) + "! ! rm log";
+    assert_eq!(summary(&attempt(&command).unwrap()), "delete log");
+}
+
+#[test]
+fn wrappers_around_a_long_list_stop_before_memory_runs_out() {
+    for wrapper in ["env ", "eval "] {
+        let error = attempt(&(wrapper.repeat(50_000) + "true")).unwrap_err();
+        assert!(error.to_string().contains("expands"), "{wrapper}: {error}");
+    }
+}
+
+#[test]
 fn many_possible_appends_stay_appends() {
     for step in ["make || echo x >> log; ", "sed -i '$a x' log; "] {
         let changes = attempt(&step.repeat(2000)).unwrap().changes;
@@ -68,6 +82,9 @@ fn explosions_are_limits() {
         format!("x=ab; {}", "x=$x$x; ".repeat(60)),
         format!("{}rm log{}", "( ".repeat(10_000), " )".repeat(10_000)),
         format!("{}rm log", "env ".repeat(10_000)),
+        format!("{}rm log", "time ".repeat(20_000)),
+        format!("{}rm log", "time a|".repeat(20_000)),
+        format!("{}rm log", "time\\\n coproc ".repeat(20_000)),
         vec!["cat"; 5000].join("|"),
         "cat loop".into(),
         format!("echo {}", "{".repeat(100_000)),

@@ -56,6 +56,7 @@ fn names_and_searches_that_print_nothing_from_it_do_not() {
         "echo .env >> .gitignore",
         "npm run dev",
         "docker run --env-file .env x",
+        "mystery --env-file .env",
     ];
     assert_each(&commands.map(|command| (command, "")), |command| secrets(&predicted(command)));
 }

@@ -46,6 +46,26 @@ fn what_cancels_out_is_dropped_and_what_merely_fails_is_not() {
 }
 
 #[test]
+fn a_guarded_name_in_a_place_that_is_not_understood_is_checked_afterwards() {
+    assert_writes(&[
+        ("GIT_TRACE=./log git status", "opaque"),
+        ("ls --novel=docs/a.md", "opaque"),
+        ("mystery --output docs/a.md", "change docs/a.md ?, opaque"),
+        ("mystery -o json", "opaque"),
+    ]);
+}
+
+#[test]
+fn what_the_line_does_not_set_off_is_skipped() {
+    assert_writes(&[
+        ("trap 'rm log' INT", "opaque"),
+        ("trap 'rm log' INT; kill -INT $$", "delete log, opaque"),
+        ("[ $(wc -l < ./log) -gt 5 ] && rm log", ""),
+        ("[ $(stat -c %s ./log) -lt 5 ] && rm log", "delete log"),
+    ]);
+}
+
+#[test]
 fn names_are_expanded() {
     assert_writes(&[
         ("rm docs/*.md", "delete docs/a.md, delete docs/b.md"),

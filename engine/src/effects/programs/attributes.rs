@@ -1,4 +1,4 @@
-//! Programs that change a file's mode, owner or line ends.
+//! Programs that change or show a file's mode, owner, size or line ends.
 
 use super::{Call, sed};
 use crate::effects::Access;
@@ -72,5 +72,20 @@ pub fn to_unix_lines(walk: &mut Walk, call: &Call) -> Status {
             });
         }
     }
+    Status::Likely
+}
+
+/// `stat`, whose output is known when it is one file's size.
+pub fn stat(walk: &mut Walk, call: &Call) -> Status {
+    let ([word], Some("%s")) = (call.operands.as_slice(), call.value("-c")) else {
+        return super::regular::run(walk, call);
+    };
+    let word = word.clone();
+    walk.print_later(move |walk| {
+        let path = walk.locate(&word, Links::Keep)?;
+        walk.stat(&path)
+            .filter(|stat| stat.kind == Kind::File)
+            .map(|stat| format!("{}\n", stat.size))
+    });
     Status::Likely
 }

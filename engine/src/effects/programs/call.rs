@@ -141,6 +141,16 @@ impl Call {
         self.values(spelling).last()
     }
 
+    /// The values of the options that the row does not list.
+    pub fn undescribed_values(&self) -> impl Iterator<Item = &str> {
+        self.options.iter().filter(|o| !self.describes(o)).filter_map(|o| o.value.as_deref())
+    }
+
+    /// Whether the row says what the option's value is.
+    pub fn describes(&self, option: &Given) -> bool {
+        self.row.options.contains_key(&option.spellings)
+    }
+
     pub fn operand(&self, index: usize) -> Option<&str> {
         self.operands.get(index).map(String::as_str)
     }
@@ -152,6 +162,16 @@ impl Call {
     /// Whether it is a dry run, or only prints its help.
     pub fn is_rehearsal(&self) -> bool {
         self.has("--help") || self.row.dry_run.iter().any(|option| self.has(option))
+    }
+
+    pub fn asks_for_version(&self) -> bool {
+        let short = match self.name.as_str() {
+            "python" | "pip" | "cargo" | "rustc" => "-V",
+            "node" | "npm" | "pnpm" | "yarn" | "bun" | "perl" | "php" => "-v",
+            "java" | "javac" => "-version",
+            _ => "--version",
+        };
+        !self.name.contains(' ') && (self.words == ["--version"] || self.words == [short])
     }
 
     fn mode(&self) -> Option<&super::Mode> {

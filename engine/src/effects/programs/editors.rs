@@ -1,7 +1,7 @@
 //! ed, ex and vim, driven by commands.
 
 use super::Call;
-use crate::effects::walk::text::is_known;
+use crate::effects::walk::text::{UNKNOWN, is_known};
 use crate::effects::walk::{Data, Links, Status, Walk};
 
 /// What has been done to the buffer, from least to most.
@@ -15,7 +15,7 @@ enum Buffer {
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let is_ed = matches!(&*call.name, "ed" | "red");
     let (given, files): (Vec<_>, Vec<_>) =
-        call.operands.iter().filter(|w| *w != "-").partition(|w| w.starts_with('+'));
+        call.operands.iter().filter(|w| *w != "-").cloned().partition(|w| w.starts_with('+'));
     let given = given.iter().map(|word| word.trim_start_matches('+')).chain(call.values("-c"));
     let mut script = crate::effects::walk::text::lines(given, "\n");
     if is_ed || walk.stream(0).is_some() {
@@ -49,15 +49,15 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     Status::Unknown
 }
 
-struct Editor<'a> {
-    files: Vec<&'a String>,
+struct Editor {
+    files: Vec<String>,
     buffer: Buffer,
     /// The current line is the last.
     is_at_end: bool,
     is_ed: bool,
 }
 
-impl Editor<'_> {
+impl Editor {
     /// Follows one command, and says whether lines of text come after it.
     fn command(&mut self, walk: &mut Walk, command: &str) -> bool {
         let (address, rest) = split_address(command);
@@ -81,15 +81,30 @@ impl Editor<'_> {
             "a" | "append" | "put" | "pu" => added,
             "r" | "read" if self.is_ed && address.is_empty() => Buffer::Extended,
             "r" | "read" => added,
-            "normal" | "norm" if argument.trim_start_matches(['!', ' ']).starts_with("Go") => {
-                Buffer::Extended
-            }
+            "normal" | "norm" => match argument.trim_start_matches(['!', ' ']) {
+                keys if keys.starts_with("Go") => Buffer::Extended,
+                keys if keys.starts_with('o') => added,
+                _ => Buffer::Rewritten,
+            },
             "call" if argument.trim().starts_with("append(") && argument.contains('$') => {
                 Buffer::Extended
             }
+            "call" if argument.trim().starts_with("writefile(") => {
+                let after_lines = argument.rsplit_once(']').map_or("", |split| split.1);
+                let mut strings = after_lines.split(['"', '\'']).skip(1).step_by(2);
+                let file = strings.next().unwrap_or(UNKNOWN);
+                walk.write_word(file, Data::UNKNOWN, strings.any(|flags| flags.contains('a')));
+                Buffer::Unchanged
+            }
             "e" | "E" | "f" | "edit" => {
-                walk.opaque("the editor opens another file");
-                Buffer::Rewritten
+                let other = Some(argument.trim_start_matches('!').trim()).filter(|f| !f.is_empty());
+                if let Some(other) = other {
+                    walk.read_word(other);
+                    self.files = vec![other.into()];
+                }
+                self.buffer = if name == "f" { Buffer::Rewritten } else { Buffer::Unchanged };
+                self.is_at_end = self.is_ed;
+                return false;
             }
             _ => Buffer::Rewritten,
         };

@@ -16,13 +16,14 @@ mod make;
 mod names;
 mod package;
 mod patch;
-mod regexes;
+pub mod regexes;
 mod regular;
 mod report;
 mod row;
 mod scripts;
 mod search;
 mod sed;
+mod sqlite;
 mod tree_filter;
 mod wrappers;
 
@@ -63,10 +64,14 @@ fn handler(name: &str) -> Handler {
         "basename" | "dirname" | "realpath" | "readlink" => names::path_part,
         "date" | "whoami" | "hostname" | "uuidgen" => names::name_part,
         "seq" => names::seq,
+        "stat" => attributes::stat,
+        "kill" => wrappers::kill,
+        "sqlite3" => sqlite::run,
         "jq" => filters::jq,
         "ls" => names::list,
         "env" => wrappers::env,
         "nohup" | "setsid" => wrappers::detach,
+        "time" => wrappers::time,
         "flock" => wrappers::flock,
         "watch" => wrappers::watch,
         "xargs" => wrappers::xargs,
@@ -193,7 +198,7 @@ impl Walk<'_> {
     }
 
     fn run_call(&mut self, call: &Call, handler: Handler) -> Status {
-        if call.is_rehearsal() || call.words == ["--version"] && !call.name.contains(' ') {
+        if call.is_rehearsal() || call.asks_for_version() {
             self.current().into_iter().for_each(|invocation| invocation.read_only = true);
             if call.row.subcommands && call.row.dry_run.iter().any(|option| call.has(option)) {
                 self.opaque("a build tool's dry run may still build");
@@ -216,6 +221,9 @@ impl Walk<'_> {
             self.current().into_iter().for_each(|invocation| invocation.dir = dir.clone());
         }
         let status = handler(self, call);
+        if call.undescribed_values().any(|value| self.mentions_guarded(value)) {
+            self.opaque("an option that is not known names a guarded file");
+        }
         (self.shell.dir, self.shell.logical_dir) = dirs;
         status
     }

@@ -66,7 +66,7 @@ pub fn seq(walk: &mut Walk, call: &Call) -> Status {
 pub fn list(walk: &mut Walk, call: &Call) -> Status {
     let call = call.clone();
     walk.print_later(move |walk| {
-        call.has_only("-1 -a -A -d -t -r --color").then_some(())?;
+        call.has_only("-1 -a -A -d -t -S -v -r --color").then_some(())?;
         let mut found = Vec::new();
         let here = [".".to_owned()];
         for word in if call.operands.is_empty() { &here } else { call.operands.as_slice() } {
@@ -87,6 +87,10 @@ pub fn list(walk: &mut Walk, call: &Call) -> Status {
             }
         }
         found.sort();
+        if call.has("-S") {
+            found
+                .sort_by_cached_key(|(_, path)| std::cmp::Reverse(walk.stat(path).map(|s| s.size)));
+        }
         if call.has("-t") {
             found.sort_by_cached_key(|(_, path)| {
                 std::cmp::Reverse(walk.stat(path).map_or(i64::MAX, |s| s.modified))

@@ -1,9 +1,13 @@
 //! Programs that their row describes in full.
 
+use super::call::Given;
 use super::{Call, Effects, Role};
 use crate::effects::walk::text::{UNKNOWN_NAME, join};
 use crate::effects::walk::{Data, Links, Status, Walk, descriptor};
 use crate::effects::{Access, Doubt};
+
+const USUAL_OUTPUTS: [&str; 7] =
+    ["-o", "--out", "--output", "--outfile", "--out-file", "--output-file", "--outputFile"];
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let mut status = None;
@@ -18,6 +22,7 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
         status = apply(walk, word, role).or(status);
     }
     if call.effects() == Effects::Opaque {
+        write_usual_outputs(walk, call);
         walk.opaque(format!("{} may write any file", call.name));
     }
     let has_run_shell = call.options.iter().any(|option| option.role == Role::Shell);
@@ -30,19 +35,47 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
 /// A program with no row.
 pub fn run_unknown(walk: &mut Walk, call: &Call) -> Status {
     walk.opaque(format!("{} is not a known program", walk.shown(&call.name)));
+    write_usual_outputs(walk, call);
     hand_over(walk, &call.words);
     walk.print_unknown();
     Status::Unknown
 }
 
+/// Writes the guarded files that are given to options which nearly always name an output.
+fn write_usual_outputs(walk: &mut Walk, call: &Call) {
+    // What follows a wrapper is another program's.
+    if call.row.operands.contains(&Role::Command) {
+        return;
+    }
+    for (index, word) in call.words.iter().enumerate() {
+        let next = call.words.get(index + 1).map_or("", String::as_str);
+        let (option, file) = word.split_once('=').unwrap_or((word, next));
+        let is_described = |given: &Given| given.is(option) && call.describes(given);
+        if USUAL_OUTPUTS.contains(&option)
+            && !call.options.iter().any(is_described)
+            && walk.mentions_guarded(file)
+            && walk.kind_of(file) != Some(crate::repo::Kind::Dir)
+        {
+            walk.write_word(file, Data::UNKNOWN, false);
+        }
+    }
+}
+
 /// Gives arguments to code that is not known, which may read them.
 pub fn hand_over(walk: &mut Walk, words: &[String]) {
-    for word in words {
-        let value = word.rsplit_once('=').map_or(word.as_str(), |(_, value)| value);
-        if !walk.shell.is_from_disk && !value.starts_with('-') {
+    let before = std::iter::once("").chain(words.iter().map(String::as_str));
+    for (word, before) in words.iter().zip(before) {
+        let (option, value) = word.rsplit_once('=').unwrap_or((before, word));
+        if !walk.shell.is_from_disk && !value.starts_with('-') && !loads_environment(option) {
             walk.doubt(value.trim_start_matches('@'), Access::Read, Doubt::UnknownProgram);
         }
     }
+}
+
+/// Whether an option or a keyword, by convention, loads a file into the environment unseen.
+pub fn loads_environment(option: &str) -> bool {
+    let name = option.replace(['-', '_'], "").to_lowercase();
+    option != "env" && matches!(&*name, "env" | "envfile" | "envpath" | "dotenv" | "dotenvpath")
 }
 
 /// Does what `role` says with `word`. A command line gives its status.

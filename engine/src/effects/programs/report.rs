@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Call, Effects, Program, common_name};
 use crate::effects::walk::text::base_name;
 use crate::effects::walk::{Status, Walk};
-use crate::effects::{Doubt, Invocation};
+use crate::effects::{Doubt, Invocation, limits};
 
 impl Walk<'_> {
     /// Reports a builtin, and makes it the one who acts in `work`.
@@ -28,7 +28,8 @@ impl Walk<'_> {
         let (index, steps, opaque) =
             (self.found.commands.len(), self.record.steps.len(), self.record.opaque);
         self.expand(
-            size_of::<Invocation>() + invocation.args.iter().map(|a| a.len() + 24).sum::<usize>(),
+            size_of::<Invocation>()
+                + invocation.args.iter().map(|a| a.len() + limits::WORD_BYTES).sum::<usize>(),
         );
         self.found.commands.push(invocation);
         let parent = self.actor.process.replace(index);

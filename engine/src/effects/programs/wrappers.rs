@@ -27,12 +27,27 @@ pub fn detach(walk: &mut Walk, call: &Call) -> Status {
     regular::run(walk, call)
 }
 
+pub fn time(walk: &mut Walk, call: &Call) -> Status {
+    if let Some(report) = call.value("-o") {
+        walk.write_word(report, Data::UNKNOWN, call.has("-a"));
+    }
+    regular::run(walk, call)
+}
+
 pub fn flock(walk: &mut Walk, call: &Call) -> Status {
     if call.operands.len() > 1 || call.has("-c") {
         let lock = call.operand(0).and_then(|word| walk.target(word, Links::Follow));
         if let Some(lock) = lock.filter(|lock| walk.kind(lock).is_none()) {
             walk.touch(&lock);
         }
+    }
+    regular::run(walk, call)
+}
+
+/// `kill`, which may set off the shell's own trap.
+pub fn kill(walk: &mut Walk, call: &Call) -> Status {
+    if let Some(trap) = walk.shell.on_signal.take() {
+        walk.aside(|walk| walk.evaluate_script(&trap));
     }
     regular::run(walk, call)
 }
@@ -166,6 +181,11 @@ pub fn download(walk: &mut Walk, call: &Call) -> Status {
     let dir = call.value(dir).unwrap_or_default();
     let mut names = call.values(named);
     for address in call.operands.iter().map(String::as_str).chain(call.values("--url")) {
+        if let Some(place) = address.strip_prefix("file://").filter(|_| is_curl && call.has("-T")) {
+            let name = call.value("-T").filter(|_| place.ends_with('/')).map_or("", base_name);
+            walk.write_word(&[place, name].concat(), Data::UNKNOWN, call.has_any("-a --append"));
+            continue;
+        }
         let content =
             address.strip_prefix("file://").map_or(Data::UNKNOWN, |path| walk.read_word(path));
         let remote_name = base_name(address.split(['?', '#']).next().unwrap_or(address));

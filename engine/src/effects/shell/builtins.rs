@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::syntax::Assignment;
 use super::variables::split_assignment;
 use super::{Jump, printf};
+use crate::effects::limits;
 use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known, to_path};
 use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::repo;
@@ -31,7 +32,9 @@ pub(super) fn find(name: &str) -> Option<Builtin> {
         "let" => |walk, _, words| walk.evaluate_script(&format!("(({}))", words.join(","))),
         "getopts" => getopts,
         "alias" => alias,
-        "eval" => |walk, _, words| walk.evaluate_script(&words.join(" ")),
+        "eval" => eval,
+        // The parser takes a second `!` for a command.
+        "!" => |walk, _, words| walk.deeper(|walk| walk.run_named(words)).opposite(),
         "source" | "." => source,
         "trap" => trap,
         "exec" | "command" | "builtin" => run_directly,
@@ -260,6 +263,12 @@ fn alias(walk: &mut Walk, _: &str, words: &[String]) -> Status {
     Status::Likely
 }
 
+fn eval(walk: &mut Walk, _: &str, words: &[String]) -> Status {
+    // Each word is held once more, as syntax.
+    walk.expand(words.len() * 2 * limits::WORD_BYTES);
+    walk.evaluate_script(&words.join(" "))
+}
+
 fn source(walk: &mut Walk, _: &str, words: &[String]) -> Status {
     let Some((word, arguments)) = words.split_first() else { return Status::Failure };
     let saved = vec![walk.saved("BASH_SOURCE")];
@@ -280,10 +289,16 @@ fn trap(walk: &mut Walk, _: &str, words: &[String]) -> Status {
         return Status::Success;
     };
     let action = Some(action.as_str()).filter(|action| *action != "-");
-    if signals.iter().any(|signal| signal == "0" || signal.eq_ignore_ascii_case("exit")) {
+    let is_for = |names: &[&str]| {
+        signals.iter().any(|signal| names.iter().any(|name| signal.eq_ignore_ascii_case(name)))
+    };
+    if is_for(&["0", "exit"]) {
         walk.shell.on_exit = action.map(Into::into);
-    } else if let Some(action) = action.filter(|_| !signals.is_empty()) {
+    } else if let Some(action) = action.filter(|_| is_for(&["err", "debug", "return"])) {
         walk.aside(|walk| walk.evaluate_script(action));
+    } else if !signals.is_empty() {
+        walk.shell.on_signal = action.map(Into::into);
+        walk.opaque("a signal may run the trap");
     }
     Status::Success
 }
@@ -315,6 +330,9 @@ impl Walk<'_> {
             if is_local && let Some((_, hidden)) = Rc::make_mut(&mut self.shell.hidden).last_mut() {
                 hidden.push(saved);
             }
+            if has('n') {
+                Rc::make_mut(&mut self.shell.variables).remove(*name);
+            }
             if has('A') {
                 self.variable_mut(name).is_associative = true;
             }
@@ -339,7 +357,9 @@ impl Walk<'_> {
             for (name, value) in &values {
                 walk.variable_mut(name).is_exported |= builtin == "export" || has('x');
                 walk.report_variable(name, value);
-                if has('n') || has('i') {
+                if has('n') && is_known(value) {
+                    walk.variable_mut(name).refers_to = Some(value.clone());
+                } else if has('n') || has('i') {
                     walk.set_variable(name, UNKNOWN);
                 }
             }

@@ -58,6 +58,9 @@ impl Walk<'_> {
         }
         let first = self.found.commands.len();
         let status = self.run_named(words);
+        if values.iter().any(|(_, value)| self.mentions_guarded(value)) {
+            self.opaque("its environment names a guarded file");
+        }
         if let Some(invocation) = self.found.commands.get_mut(first) {
             invocation.env.extend(values);
         }
@@ -66,7 +69,7 @@ impl Walk<'_> {
     }
 
     /// Runs an alias, a function, a builtin or a program.
-    fn run_named(&mut self, words: &[String]) -> Status {
+    pub(super) fn run_named(&mut self, words: &[String]) -> Status {
         let Some((name, arguments)) = words.split_first() else { return Status::Success };
         if self.shell.has_option("expand_aliases") && self.shell.aliases.contains_key(name) {
             let aliases = self.shell.aliases.clone();

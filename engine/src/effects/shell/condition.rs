@@ -1,6 +1,7 @@
 //! `test` and `[[ … ]]`. `None` means that the answer is not known.
 
 use super::syntax::Test;
+use crate::effects::programs::regexes::{self, Dialect};
 use crate::effects::walk::text::{from_path, is_known};
 use crate::effects::walk::{Links, Walk};
 use crate::effects::wildcard;
@@ -31,8 +32,18 @@ impl Walk<'_> {
                 (is_known(&text) && is_known(&pattern))
                     .then(|| wildcard::matches(&pattern, &text) != (*operator == "!="))
             }
+            Test::Binary("=~", left, right) => {
+                let (text, pattern) = (self.expand_value(left), self.expand_value(right));
+                // Compiling is worth it only where a guarded file may be spared.
+                (is_known(&text) && self.mentions_guarded(&text)).then_some(())?;
+                // Which parts of the pattern were quoted is lost.
+                self.guessed();
+                let pattern = regexes::translate(&pattern, Dialect::Extended);
+                Some(regexes::compile(self, &pattern, false)?.is_match(&text))
+            }
             Test::Binary(operator, left, right) => {
-                compare(&self.expand_value(left), operator, &self.expand_value(right))
+                let (left, right) = (self.expand_value(left), self.expand_value(right));
+                self.compare_measures(&left, operator, &right)
             }
         }
     }
@@ -52,9 +63,20 @@ impl Walk<'_> {
             [word] => self.unary("-n", word),
             [not, rest @ ..] if not == "!" => self.test_words(rest).map(|holds| !holds),
             [operator, word] => self.unary(operator, word),
-            [left, operator, right] => compare(left, operator, right),
+            [left, operator, right] => self.compare_measures(left, operator, right),
             _ => None,
         }
+    }
+
+    /// Substitutions are worked out only if they are about a guarded file, as its length is.
+    fn compare_measures(&mut self, left: &str, operator: &str, right: &str) -> Option<bool> {
+        let [left, right] = [left, right].map(|word| {
+            let is_worth_it = !is_known(word)
+                && !self.has_lost_track()
+                && self.mentions_guarded(&self.shown(word));
+            if is_worth_it { self.settle(word.into()) } else { word.into() }
+        });
+        compare(&left, operator, &right)
     }
 
     fn unary(&mut self, operator: &str, word: &str) -> Option<bool> {

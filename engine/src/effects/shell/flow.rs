@@ -44,8 +44,7 @@ impl Walk<'_> {
         } else {
             run(self)
         };
-        let opposite = || status.holds().map(|holds| !holds).into();
-        self.shell.status = if statement.negated { opposite() } else { status };
+        self.shell.status = if statement.negated { status.opposite() } else { status };
         self.shell.status
     }
 
@@ -158,7 +157,7 @@ impl Walk<'_> {
     }
 
     /// Like [`Walk::perhaps`], and the shell goes on as if it had not run.
-    pub(super) fn aside(&mut self, work: impl FnOnce(&mut Self) -> Status) -> (Status, bool) {
+    pub fn aside(&mut self, work: impl FnOnce(&mut Self) -> Status) -> (Status, bool) {
         let before = self.shell.clone();
         let result = self.perhaps(work);
         self.shell = before;

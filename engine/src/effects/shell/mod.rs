@@ -51,6 +51,8 @@ pub struct Shell {
     /// Where the shell stays if the last `cd`, to a missing directory, fails.
     dir_on_failure: Option<PathBuf>,
     on_exit: Option<Rc<str>>,
+    /// What the latest trap for a signal runs.
+    pub on_signal: Option<Rc<str>>,
     /// The bodies of `>(…)` that wait for their input, by descriptor.
     consumers: Vec<(i32, Option<Rc<syntax::List>>)>,
     /// How many loops are around the current command.

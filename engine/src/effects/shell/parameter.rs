@@ -84,7 +84,7 @@ impl Walk<'_> {
             let is_known = position > 0 || !arguments.is_empty();
             return is_known.then(|| arguments.get(position).cloned().into_iter().collect());
         }
-        let Some(variable) = self.shell.variables.get(name) else {
+        let Some(variable) = self.shell.variables.get(self.referent(name)) else {
             return match name {
                 "@" | "*" => Some(arguments.iter().skip(1).cloned().collect()),
                 "#" => Some(vec![arguments.len().saturating_sub(1).to_string()]),

@@ -1,6 +1,7 @@
 //! Redirections, which are the work of the shell and not of the program.
 
 use super::syntax::{Redirect, RedirectKind as Kind};
+use crate::effects::walk::text::from_path;
 use crate::effects::walk::{Data, Links, Pipe, Stream, Walk, descriptor};
 
 /// Bash gives `{name}>file` a descriptor from here on.
@@ -49,6 +50,7 @@ impl Walk<'_> {
             Kind::DupOutput if copied.is_none() && word != "-" => &[1, 2],
             _ => &[1],
         };
+        let word = self.file_behind(&word).filter(|_| !is_input).map_or(word, from_path);
         let stream = match copied.or(descriptor(&word)) {
             Some(fd) => self.stream(fd),
             None if word == "/dev/null" && is_input => {

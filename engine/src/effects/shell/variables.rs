@@ -15,6 +15,8 @@ pub struct Variable {
     pub items: Vec<(String, String)>,
     pub is_exported: bool,
     pub is_associative: bool,
+    /// The variable that it stands for, after `declare -n`.
+    pub refers_to: Option<String>,
 }
 
 impl Variable {
@@ -38,9 +40,15 @@ pub fn split_assignment(word: &str) -> Option<(&str, &str)> {
 }
 
 impl Walk<'_> {
+    /// The name of the variable that `name` stands for.
+    pub(super) fn referent<'n>(&'n self, name: &'n str) -> &'n str {
+        self.shell.variables.get(name).and_then(|own| own.refers_to.as_deref()).unwrap_or(name)
+    }
+
     pub(super) fn variable_mut(&mut self, name: &str) -> &mut Variable {
         self.shell.version += 1;
-        Rc::make_mut(Rc::make_mut(&mut self.shell.variables).entry(name.into()).or_default())
+        let name = self.referent(name).to_owned();
+        Rc::make_mut(Rc::make_mut(&mut self.shell.variables).entry(name).or_default())
     }
 
     pub fn set_variable(&mut self, name: &str, value: impl Into<String>) {
@@ -75,7 +83,7 @@ impl Walk<'_> {
 
     /// A variable's value, if the command or the shell sets it.
     pub fn variable(&self, name: &str) -> Option<String> {
-        match self.shell.variables.get(name) {
+        match self.shell.variables.get(self.referent(name)) {
             Some(variable) => variable.items.first().map(|item| item.1.clone()),
             None => self.inherited(name),
         }

@@ -267,4 +267,13 @@ impl Walk<'_> {
         let Some(path) = self.locate(word, Links::Follow) else { return !text::is_known(word) };
         self.scope.guards(&path, access) || self.is_dir(&path) && self.scope.reaches(&path, access)
     }
+
+    /// Whether a short text, such as a command line or a setting, has a guarded name in it.
+    pub fn mentions_guarded(&mut self, text: &str) -> bool {
+        let words = text.split(|c: char| c.is_whitespace() || "=,;'\"()<>|".contains(c));
+        text.len() < limits::PATH_BYTES
+            && words
+                .filter(|word| word.contains(['/', '.']) && text::is_known(word))
+                .any(|word| self.names_guarded(word, Access::Write))
+    }
 }

@@ -46,6 +46,10 @@ impl From<Option<bool>> for Status {
 }
 
 impl Status {
+    pub fn opposite(self) -> Self {
+        self.holds().map(|holds| !holds).into()
+    }
+
     /// Whether it is success, if that is certain.
     pub fn holds(self) -> Option<bool> {
         matches!(self, Self::Success | Self::Failure).then_some(self == Self::Success)

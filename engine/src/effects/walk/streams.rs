@@ -51,6 +51,13 @@ impl Walk<'_> {
         self.shell.streams.get(&fd).cloned()
     }
 
+    /// The file behind a name such as `/dev/fd/3`, if that is open for reading. Opening the name
+    /// opens the file anew, in any mode.
+    pub fn file_behind(&self, word: &str) -> Option<PathBuf> {
+        let Stream::Pipe(pipe) = self.stream(descriptor(word)?)? else { return None };
+        if let Buffer::Unread(path) = &*pipe.0.borrow() { Some(path.clone()) } else { None }
+    }
+
     /// Points `fd` at a stream, or with `None` at something outside, and returns the old one.
     pub fn set_stream(&mut self, fd: i32, stream: Option<Stream>) -> Option<Stream> {
         let streams = Rc::make_mut(&mut self.shell.streams);

@@ -8,6 +8,8 @@ use super::tokens::{Language, Token};
 use super::value::{Arguments, Function, Value};
 use crate::effects::walk::text::{UNKNOWN, is_known};
 
+const FILE_TESTS: &str = "e f d s r w x z l M A C T B";
+
 impl Reader<'_, '_> {
     pub fn expression(&mut self, tokens: &[Token]) -> Value {
         self.spend(tokens.len());
@@ -42,7 +44,10 @@ impl Reader<'_, '_> {
             {
                 return self.function(std::slice::from_ref(parameters), std::slice::from_ref(body));
             }
-            [sign, test, rest @ ..] if is_terse && sign.is("-") && test.is_any("e f d s r w") => {
+            [first, body @ Token::Group('{', _)] if first.is("sub") => {
+                return self.function(&[], std::slice::from_ref(body));
+            }
+            [sign, test, rest @ ..] if is_terse && sign.is("-") && test.is_any(FILE_TESTS) => {
                 self.expression(rest);
                 return Value::unknown();
             }
@@ -217,10 +222,14 @@ impl Reader<'_, '_> {
                 {
                     let (handle, _, others) = split(inner, ",").unwrap_or((inner, token, &[]));
                     let arguments = self.arguments(others);
-                    let file = self.perl_open(&arguments);
+                    let file = match first.is("sysopen") {
+                        true => self.call(Value::Name("open".into()), arguments),
+                        false => self.perl_open(&arguments),
+                    };
                     self.bind(&names(handle), file.clone());
                     file
                 }
+                (Token::Group('(', _), _) if first.is("shift") => value,
                 (Token::Group('(', inner), _) => {
                     let arguments = self.arguments(inner);
                     self.call(value, arguments)
@@ -283,6 +292,7 @@ impl Reader<'_, '_> {
             Token::Name(name) if name.starts_with(|c: char| c.is_ascii_digit()) => {
                 name.as_str().into()
             }
+            _ if token.is("shift") && self.language == Language::Perl => self.shift(),
             _ if token.is_any("True true") => Value::Truth(true),
             _ if token.is_any("False false") => Value::Truth(false),
             Token::Name(name) => {

@@ -69,7 +69,6 @@ fn filter_files(walk: &mut Walk, call: &Call, code: &str, files: &[String]) {
 }
 
 fn run_module(walk: &mut Walk, module: &str, arguments: &[String]) -> Status {
-    walk.opaque("python may write any file");
     let path = module.replace('.', "/");
     let scripts = [format!("{path}.py"), format!("{path}/__main__.py")];
     if let Some(invocation) = walk.current() {
@@ -77,10 +76,17 @@ fn run_module(walk: &mut Walk, module: &str, arguments: &[String]) -> Status {
         invocation.operands.clear();
     }
     if matches!(module, "zipfile" | "tarfile") {
+        walk.opaque("python may write any file");
         return super::archives::run_module(walk, arguments);
     }
-    let is_listed = Program::built_in(module).is_some();
-    match scripts.iter().find(|script| !is_listed && walk.kind_of(script).is_some()) {
+    if module == "gzip" {
+        return walk.run_program(&[&["gzip".into(), "-k".into()], arguments].concat());
+    }
+    let local = scripts.iter().find(|script| walk.kind_of(script).is_some());
+    if local.is_some() {
+        walk.opaque("python may write any file");
+    }
+    match local.filter(|_| Program::built_in(module).is_none()) {
         Some(script) => {
             walk.report_script_arguments(script, arguments);
             walk.run_script("python", script, arguments)

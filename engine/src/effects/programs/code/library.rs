@@ -17,7 +17,8 @@ pub fn is_among(names: &str, name: &str) -> bool {
 impl Reader<'_, '_> {
     /// `receiver.member`, called if it has `arguments`.
     pub fn member(&mut self, receiver: Value, member: &str, arguments: Option<Arguments>) -> Value {
-        let is_called = arguments.is_some() || self.language == Language::Ruby;
+        let is_method = self.language == Language::Ruby && !member.starts_with(char::is_uppercase);
+        let is_called = arguments.is_some() || is_method;
         let arguments = arguments.unwrap_or_default();
         let is_object = matches!(&receiver, Value::Name(name) if matches!(&**name, "self" | "this"))
             || matches!(&receiver, Value::Text(text) if !is_known(text));
@@ -38,6 +39,9 @@ impl Reader<'_, '_> {
                     _ => member,
                 };
                 self.walk.variable(name).map_or_else(Value::unknown, Value::from)
+            }
+            Value::Name(_) if is_among("RDONLY WRONLY RDWR APPEND CREAT TRUNC EXCL", member) => {
+                Value::Name(format!("O_{member}").into())
             }
             Value::Name(_) if member == "argv" => {
                 self.variables.get("ARGV").cloned().unwrap_or_else(Value::unknown)
@@ -129,12 +133,36 @@ impl Reader<'_, '_> {
 
     fn library(&mut self, module: &str, function: &str, arguments: Arguments) -> Value {
         let (module, name) = (last_name(module), function.strip_suffix("Sync").unwrap_or(function));
-        let found = self.naming(module, name, &arguments);
+        let found = self.with_block(module, name, &arguments);
+        let found = found.or_else(|| self.naming(module, name, &arguments));
         let found = found.or_else(|| self.reading_or_writing(module, name, &arguments));
         let found = found.or_else(|| self.managing(module, name, &arguments));
         found
             .or_else(|| self.running(name, &arguments))
             .unwrap_or_else(|| self.unknown_call(module, function, &arguments))
+    }
+
+    /// Functions of Ruby and Perl that run a block in a directory, or for each name in one.
+    fn with_block(&mut self, module: &str, name: &str, arguments: &Arguments) -> Option<Value> {
+        let is_terse = matches!(self.language, Language::Perl | Language::Ruby);
+        let block = arguments.callback().filter(|_| is_terse)?;
+        let place = arguments.all().find(|value| matches!(value, Value::Text(_)))?.text();
+        let outer = (self.walk.shell.dir.clone(), self.walk.shell.logical_dir.clone());
+        let items = match name {
+            "find" | "finddepth" => self.matching(&text::join(place, "**/*"), true),
+            "each_child" | "foreach" if module == "Dir" => {
+                self.naming(module, "children", arguments)?
+            }
+            "glob" => self.naming(module, name, arguments)?,
+            "chdir" | "cd" => Value::list([self.naming(module, "chdir", arguments)?]),
+            _ => return None,
+        };
+        self.for_each(&items, |code, item| {
+            code.bind(&["$_".into()], item.clone());
+            code.invoke(&block, &Arguments::default().after(item));
+        });
+        (self.walk.shell.dir, self.walk.shell.logical_dir) = outer;
+        Some(Value::unknown())
     }
 
     fn reading_or_writing(
@@ -166,7 +194,16 @@ impl Reader<'_, '_> {
                 let mode = arguments.option("filemode").map_or("a", Value::text);
                 self.open(arguments.option("filename")?.text(), mode);
             }
-            "open" | "fopen" | "ZipFile" | "new" if name != "new" || module == "File" => {
+            "new" if module == "Logger" => return Some(self.open(word, "a")),
+            "copy_stream" => {
+                let content = self.read(word);
+                if let Some(Value::Text(target)) = arguments.positional.get(1) {
+                    self.write(target, content.text(), false);
+                }
+            }
+            "open" | "fopen" | "ZipFile" | "TarFile" | "GzipFile" | "FileIO" | "new"
+                if name != "new" || module == "File" =>
+            {
                 let given = arguments
                     .positional
                     .get(1)
@@ -263,6 +300,7 @@ impl Reader<'_, '_> {
             "copy" | "copy2" | "copyfile" | "copyFile" | "copy_file" | "cp" | "cp_r" => {
                 self.tool(&["cp", "-r"], &[first, second])
             }
+            "install" if is_terse => self.tool(&["install"], &[first, second]),
             "symlink" | "ln_s" | "ln_sf" => self.tool(&["ln", "-sf"], &[first, second]),
             "link" => self.tool(&["ln"], &[first, second]),
             _ => return None,

@@ -1,7 +1,7 @@
 //! Library functions that make names, or lists of them.
 
 use super::value::{Arguments, Value};
-use super::{Reader, strings};
+use super::{Language, Reader, strings};
 use crate::effects::walk::Links;
 use crate::effects::walk::text::{self, UNKNOWN, from_path, is_known};
 use crate::repo::Kind;
@@ -56,14 +56,15 @@ impl Reader<'_, '_> {
                     name.starts_with("exist") || (kind == Kind::Dir) == name.contains("dir"),
                 )
             }
-            "shift" => self.lookup("@_").or(self.lookup("ARGV"))?.items().first()?.clone(),
             "cwd" | "getcwd" | "pwd" => from_path(self.walk.shell.dir.as_ref()?).into(),
             "getenv" => self.walk.variable(first)?.into(),
             "home" | "homedir" => self.walk.variable("HOME")?.into(),
             "gettempdir" | "tmpdir" => "/tmp".into(),
-            "mkdtemp" | "mktemp" | "TemporaryDirectory" => {
-                format!("/tmp/{}", text::UNKNOWN_NAME).into()
-            }
+            "mkdtemp" if self.language == Language::JavaScript => self.temporary_dir(first),
+            "mkdtemp" | "mktemp" | "TemporaryDirectory" => self.temporary_dir(&format!(
+                "{}/",
+                arguments.option("dir").map_or("/tmp", Value::text)
+            )),
             "dirname" | "basename" | "extname" => self.string_member(name, arguments)?,
             "glob" | "iglob" => self.matching(first, false),
             "listdir" | "readdir" | "children" | "entries" if module != "Path" => {
@@ -81,6 +82,22 @@ impl Reader<'_, '_> {
             }
             _ => return None,
         })
+    }
+
+    /// Perl's `shift`, which takes the next argument of the function or the program.
+    pub fn shift(&mut self) -> Value {
+        let name = if self.calls > 0 { "@_" } else { "@ARGV" };
+        let list = self.lookup(name).unwrap_or_else(Value::unknown);
+        let Some((first, rest)) = list.items().split_first() else { return Value::unknown() };
+        self.variables.insert(name.into(), Value::list(rest.to_vec()));
+        first.clone()
+    }
+
+    /// Makes a directory whose path starts with `start`.
+    fn temporary_dir(&mut self, start: &str) -> Value {
+        let word = [start, text::UNKNOWN_NAME].concat();
+        self.tool(&["mkdir"], &[&word]);
+        word.into()
     }
 
     pub fn matching(&mut self, pattern: &str, hidden: bool) -> Value {

@@ -304,6 +304,14 @@ impl Reader<'_, '_> {
             value = Value::from([self.expression(target).text(), value.text()].concat());
             self.spend(value.text().len() / 64);
         }
+        if let ([Token::Group('{', members)], Value::Name(module)) = (target, &value) {
+            for member in members.split(|token| token.is(",")) {
+                if let [Token::Name(original), _, Token::Name(alias)] = member {
+                    let name = Value::Name(format!("{module}.{original}").into());
+                    self.variables.insert(alias.clone(), name);
+                }
+            }
+        }
         let is_plain = match target {
             [Token::Group('{', _)] => false,
             [_, second, ..] => second.is_any(", :"),

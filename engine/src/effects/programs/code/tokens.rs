@@ -141,9 +141,15 @@ impl<'a> Scanner<'a> {
             }
             return self.after_name(name, previous);
         }
-        if self.language == Language::Ruby && self.skips("%w") {
+        if self.language == Language::Ruby
+            && let Some(kind) = ["%w", "%x", "%q", "%Q"].iter().find(|kind| self.skips(kind))
+        {
             let end = self.next().map_or(']', closer);
-            return self.word_list(end);
+            return match *kind {
+                "%w" => self.word_list(end),
+                "%x" => Token::Group('`', self.template(&end.to_string(), true)),
+                _ => string(self.template(&end.to_string(), *kind == "%Q")),
+            };
         }
         if let Some(sign) = SIGNS.iter().find(|sign| self.skips(sign)) {
             return Token::Sign((*sign).into());

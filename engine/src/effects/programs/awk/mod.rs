@@ -1,10 +1,14 @@
 //! awk: the files and commands that its program names.
 
+mod output;
+
 use std::collections::BTreeMap;
+
+use output::output;
 
 use super::code::{Language, Token, tokenize};
 use super::{Call, sed};
-use crate::effects::walk::text::{self, UNKNOWN, is_known};
+use crate::effects::walk::text::{UNKNOWN, is_known};
 use crate::effects::walk::{Data, Links, Status, Walk};
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
@@ -46,48 +50,6 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
         walk.print(output);
     }
     Status::Unknown
-}
-
-/// The output of the commonest programs: copying all lines, and printing fields and strings.
-fn output(walk: &mut Walk, call: &Call, program: &str, input: Data) -> Data {
-    let packed: String = program.split_whitespace().collect();
-    let after_copy =
-        ["1", "{print}", "{print$0}"].iter().find_map(|start| packed.strip_prefix(start));
-    match after_copy.map(|rest| rest.trim_start_matches(';')) {
-        Some("") => return input,
-        Some(rest) if rest.starts_with("END") => return walk.joined(input, Data::UNKNOWN),
-        _ => {}
-    }
-    let (program, separator) = (program.to_owned(), call.value("-F").map(String::from));
-    walk.later(move |walk| {
-        let tokens = tokenize(&program, Language::Awk);
-        let [Token::Group('{', action)] = tokens.as_slice() else { return None };
-        let items = action.split_first().filter(|split| split.0.is("print"))?.1;
-        let text = walk.known(input)?;
-        walk.compute(text.len().saturating_mul(program.len()))?;
-        let lines = text.lines().map(|line| printed(items, line, separator.as_deref()));
-        Some(text::lines(lines.collect::<Option<Vec<_>>>()?, "\n"))
-    })
-}
-
-fn printed(items: &[Token], line: &str, separator: Option<&str>) -> Option<String> {
-    let fields: Vec<_> = match separator {
-        None => line.split_whitespace().collect(),
-        Some(separator) => line.split(separator.parse::<char>().ok()?).collect(),
-    };
-    let item = |token: &Token| -> Option<String> {
-        let field = match token {
-            Token::Text(text) => return Some(text.clone()),
-            Token::Name(name) if name == "$0" => Some(&line),
-            Token::Name(name) if name == "$NF" => fields.last(),
-            Token::Name(name) => {
-                fields.get(name.strip_prefix('$')?.parse::<usize>().ok()?.checked_sub(1)?)
-            }
-            _ => return token.is(",").then(|| " ".into()),
-        };
-        Some(field.copied().unwrap_or_default().into())
-    };
-    items.iter().map(item).collect()
 }
 
 fn scan(walk: &mut Walk, tokens: &[Token], variables: &mut BTreeMap<String, String>) {
