@@ -28,3 +28,5 @@ pub const PATH_BYTES: usize = 4096;
 pub const GIT_QUESTIONS: usize = 100;
 /// The names that are compared while looking up paths in what the call has changed.
 pub const COMPARED_NAMES: usize = 200_000_000;
+/// Following a link counts as a lookup this deep, so that a glob cannot circle through links for long.
+pub const LINK_AS_DEPTH: usize = 45;

@@ -11,6 +11,8 @@ use crate::support::*;
 fn attempt(command: &str) -> Result<Prediction> {
     let mut repo = repo();
     repo.link("loop", "loop");
+    repo.link("ring/a", ".");
+    repo.link("ring/b", ".");
     repo.write("again", "#!/bin/sh\n./again; ./again\n");
     predict(&Action::shell(command), Path::new(Memory::ROOT), &repo, &Guards::default())
 }
@@ -87,6 +89,7 @@ fn explosions_are_limits() {
         format!("{}rm log", "time\\\n coproc ".repeat(20_000)),
         vec!["cat"; 5000].join("|"),
         "cat loop".into(),
+        format!("rm ring/{}x", "*/".repeat(30)),
         format!("echo {}", "{".repeat(100_000)),
         format!("cat <<E\n{}E", "${a:-\n".repeat(50_000)),
     ];

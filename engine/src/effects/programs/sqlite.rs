@@ -17,7 +17,8 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     for statement in script.split([';', '\n']) {
         let mut words = statement.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
         let verb = words.next().unwrap_or_default().to_lowercase();
-        changes_database |= CHANGING.contains(&verb.as_str());
+        changes_database |=
+            CHANGING.contains(&verb.as_str()) || verb == "pragma" && statement.contains('=');
         let file = match verb.as_str() {
             ".output" | ".once" | ".backup" | ".save" | ".clone" => words.next_back(),
             "vacuum" => words.nth(1),
@@ -31,9 +32,10 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
             walk.write_word(file, Data::UNKNOWN, false);
         }
     }
+    // Even a query creates a database that is missing.
     let is_file = |word: &&str| !word.is_empty() && *word != ":memory:";
     if let Some(database) = call.operand(0).filter(is_file)
-        && changes_database
+        && (changes_database || walk.kind_of(database).is_none() && !walk.has_lost_track())
         && !call.has("-readonly")
     {
         regular::apply(walk, database, Role::Write);

@@ -172,7 +172,8 @@ impl Walk<'_> {
         let read_link = |path: &Path| {
             let mut walk = walk.borrow_mut();
             // The starting directory is resolved already, which saves a call for each part.
-            if walk.start.starts_with(path) { None } else { walk.link_target(path) }
+            let target = if walk.start.starts_with(path) { None } else { walk.link_target(path) };
+            target.filter(|_| walk.count_lookup(limits::LINK_AS_DEPTH))
         };
         let resolved = repo::resolve_with(path, &read_link);
         resolved.map_err(|error| self.fail(error)).ok()

@@ -131,7 +131,7 @@ impl<'a> Scanner<'a> {
         let is_perl = self.language == Language::Perl;
         let starts_value = previous.is_none_or(|token| {
             matches!(token, Token::Sign(_) | Token::Break(_))
-                || token.is_any("if unless and or return split grep")
+                || token.is_any("if unless and or return split grep unlink for foreach")
         });
         let is_name = |c: char| c.is_alphanumeric() || "_$@".contains(c);
         if is_name(c) {
