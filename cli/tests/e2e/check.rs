@@ -143,7 +143,7 @@ fn all_judges_documents_as_they_stand() {
     project
         .write(".gitignore", "build/")
         .write("build/x.md", "")
-        .write("a.md", "## why\n")
+        .write("a.md", "# A\r\r## why\r")
         .policy(&["check", "--all"])
         .ok();
     project

@@ -150,3 +150,16 @@ fn a_breach_that_cannot_be_written_down_is_told_and_found_again() {
     assert_eq!(project.read("TASKS.md"), "precious\n");
     project.write("TASKS.md", "by a person\n").opaquely("true").is("pass");
 }
+
+#[test]
+fn with_nowhere_to_keep_state_the_person_is_warned() {
+    let project = Project::without_git();
+    project.write(".policy/p.toml", format!("version = 1\n{}", crate::after::RULES));
+    let payload =
+        json!({"hook_event_name": "PreToolUse", "tool_name": "mcp__a__b", "tool_input": {}});
+    let run = Run::of(
+        project.command(BINARY).arg("hook").env_remove("HOME"),
+        payload.to_string().as_bytes(),
+    );
+    run.reply().is("warn").says("no home directory");
+}

@@ -280,7 +280,7 @@ impl File {
     /// The text with LF line ends; empty for a missing file.
     pub fn text(&self) -> Result<&str, Error> {
         let bytes = self.bytes()?.map_or(&[][..], |bytes| bytes);
-        Ok(self.text.get_or_init(|| text::decode(bytes).replace("\r\n", "\n")))
+        Ok(self.text.get_or_init(|| text::decode(bytes).replace("\r\n", "\n").replace('\r', "\n")))
     }
 
     pub fn data(&self) -> Result<&Result<Value, Flaw>, Error> {

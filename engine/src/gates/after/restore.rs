@@ -128,7 +128,15 @@ impl Watch<'_> {
                 .collect::<PathBuf>(),
         );
         if let Some(now) = now {
-            store::keep_aside(&path, &kept, now.kind)?;
+            // What is read-protected is never copied, so it is moved.
+            let is_secret =
+                self.guards.policies.purposes_of(&path, false, crate::policy::purpose::READ)
+                    != Ok(0);
+            if is_secret && !breach.grows {
+                store::rename(&path, &kept)?
+            } else {
+                store::keep_aside(&path, &kept, now.kind)?
+            }
             result.replaced = Some(kept.to_string_lossy().into_owned());
         }
         match (&breach.old, content) {

@@ -9,7 +9,7 @@ use crate::gates::after::{Compared, Watch, state_breach};
 use crate::gates::before::{self, Assessment};
 use crate::gates::self_protection::grants_waiver;
 use crate::gates::speak;
-use crate::policy::{Project, purpose};
+use crate::policy::{Mounted, Origin, Project, purpose};
 use crate::repo::{Disk, Repo, store};
 use crate::rules::Ruling;
 use crate::state::audit::{Happening, Record};
@@ -27,7 +27,18 @@ impl Hook<'_> {
         assessment: &Assessment,
         notes: Vec<Finding>,
     ) -> Result<()> {
-        let (Some(own), prediction) = (self.state(), &assessment.prediction) else { return Ok(()) };
+        let (Some(own), prediction) = (self.state(), &assessment.prediction) else {
+            // With nowhere to keep a baseline, the person must hear that rules go unwatched.
+            let is_watched = |mounted: &Mounted| mounted.layer.site.origin != Origin::BuiltIn;
+            let matters = self.guards.remembers
+                && assessment.unsure
+                && self.policies().layers_in(&self.policies().cwd)?.iter().any(is_watched);
+            return if matters {
+                State::of(&Disk, self.policies().project()).map(drop)
+            } else {
+                Ok(())
+            };
+        };
         let is_shell = matches!(call.action, Action::Shell { .. });
         let writes = || {
             prediction
@@ -136,7 +147,7 @@ impl Hook<'_> {
             let has_policy = policies
                 .native_layers(&command.dir)?
                 .iter()
-                .any(|mounted| mounted.layer.site.origin == crate::policy::Origin::Project);
+                .any(|mounted| mounted.layer.site.origin == Origin::Project);
             let other = policies
                 .project_of(&command.dir)?
                 .filter(|project| has_policy && !projects.contains(project));
