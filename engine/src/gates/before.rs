@@ -37,7 +37,9 @@ pub fn assess(guards: &Guards, facts: EventFacts, action: &Action) -> Result<Ass
         let purposes =
             if change.operation == Operation::Read { purpose::READ } else { purpose::WRITE };
         concerned.push(policies.rules_near(&change.path, change.is_dir, purposes)?);
-        problem = problem.or_else(|| policies.problem_in(change.path.parent()?).err());
+        // Reading in another project is no reason to refuse what the call writes in this one.
+        let written_in = change.path.parent().filter(|_| change.operation != Operation::Read);
+        problem = problem.or_else(|| policies.problem_in(written_in?).err());
     }
     let mut judge =
         Judge::new(Gate::Before, facts, policies.repo.clone(), policies.project().root.clone());
