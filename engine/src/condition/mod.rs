@@ -110,7 +110,16 @@ impl Scope {
 
     /// Whether the expression reads this variable, by itself or through a `let`.
     pub fn reads(&self, source: &str, variable: &str) -> bool {
-        check::free_variables(source, &self.lets).contains(variable)
+        // Finding the word spares a parse that an empty `each` would make needless.
+        let is_named = source.match_indices(variable).any(|(at, _)| {
+            let (before, after) = (
+                source.get(..at).unwrap_or_default(),
+                source.get(at + variable.len()..).unwrap_or_default(),
+            );
+            after.starts_with('.')
+                && !before.ends_with(|c: char| c.is_alphanumeric() || "_.'\"/".contains(c))
+        });
+        is_named || check::free_variables(source, &self.lets).contains(variable)
     }
 
     pub fn items(&self, source: &str) -> Computed<Vec<Datum>> {
@@ -132,7 +141,7 @@ impl Scope {
         let resolver = Resolver { scope: self, failure: Mutex::default() };
         let mut context = interpreter()?.new_inner_scope();
         context.set_variable_resolver(&resolver);
-        match cel::Value::resolve_val(&program.metered, &context) {
+        match cel::Value::resolve_val(program.metered(), &context) {
             Ok(result) => value::detach(result.as_ref()),
             Err(ExecutionError::FunctionError { message, .. }) => Err(message),
             Err(error) => {

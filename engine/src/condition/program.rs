@@ -1,7 +1,7 @@
 //! Parsing CEL expressions and the templates that hold them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr};
@@ -18,8 +18,18 @@ const MAX_DEPTH: usize = 64;
 pub struct Program {
     /// As it was written, for lint.
     pub written: IdedExpr,
-    /// With a meter on everything that it builds.
-    pub metered: IdedExpr,
+    metered: OnceLock<IdedExpr>,
+}
+
+impl Program {
+    /// With its meters, for running.
+    pub fn metered(&self) -> &IdedExpr {
+        self.metered.get_or_init(|| {
+            let mut metered = self.written.clone();
+            add_meters(&mut metered, false);
+            metered
+        })
+    }
 }
 
 /// Parses `source` once per process.
@@ -45,9 +55,7 @@ pub fn parse(source: &str) -> Computed<Arc<Program>> {
     if levels.count() > MAX_DEPTH {
         return Err(format!("it is nested more than {MAX_DEPTH} deep; name its parts in `[let]`"));
     }
-    let mut metered = written.clone();
-    add_meters(&mut metered, false);
-    let program = Arc::new(Program { written, metered });
+    let program = Arc::new(Program { written, metered: OnceLock::new() });
     parsed.insert(source.into(), program.clone());
     Ok(program)
 }

@@ -87,11 +87,11 @@ impl<'a> Guards<'a> {
         }
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let leads_here = |file: &PathBuf| {
-            let wanted = file.file_name()?.to_string_lossy().to_lowercase();
-            let known_as = file.with_file_name(path.file_name()?);
-            (glob::name_matches(&wanted, &name)
-                && (known_as == path || resolve(repo, &known_as).ok()? == path))
-                .then_some(known_as)
+            let wanted = file.file_name()?.to_str()?;
+            let is_named = wanted.eq_ignore_ascii_case(&name)
+                || (wanted.starts_with('*') && glob::name_matches(wanted, &name));
+            let known_as = file.with_file_name(path.file_name().filter(|_| is_named)?);
+            (known_as == path || resolve(repo, &known_as).ok()? == path).then_some(known_as)
         };
         let files = [&project.root, &policies.project().root].map(|root| self.wiring_files(root));
         files.iter().flat_map(|files| files.iter()).find_map(leads_here).map(Own::Wiring)
