@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::Verdict;
+
 /// One hook event.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -45,6 +47,13 @@ pub struct Channels {
     pub note_before: bool,
     /// It marks subagents' calls, so a call without a mark is the main agent's.
     pub names_agents: bool,
+}
+
+impl Channels {
+    /// What `verdict` comes to on this host.
+    pub(crate) fn nearest(&self, verdict: Verdict) -> Verdict {
+        if verdict == Verdict::Ask && !self.ask { Verdict::Block } else { verdict }
+    }
 }
 
 impl Default for Channels {

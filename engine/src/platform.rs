@@ -15,6 +15,16 @@ pub fn slashed(path: &Path) -> Cow<'_, [u8]> {
     with_slashes(path.as_os_str().as_encoded_bytes(), cfg!(windows))
 }
 
+/// [`slashed`] as text, with U+FFFD for bytes that are not UTF-8.
+pub fn slashed_text(path: &Path) -> String {
+    String::from_utf8_lossy(&slashed(path)).into_owned()
+}
+
+/// [`slashed_text`] from `base`, or of the whole path when it lies elsewhere.
+pub fn relative_text(path: &Path, base: &Path) -> String {
+    slashed_text(path.strip_prefix(base).unwrap_or(path))
+}
+
 fn with_slashes(path: &[u8], windows: bool) -> Cow<'_, [u8]> {
     if !windows {
         return Cow::Borrowed(path);

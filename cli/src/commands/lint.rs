@@ -71,12 +71,7 @@ fn describe(diagnostic: &Diagnostic, base: &Path, strict: bool) -> Problem {
         },
         message: diagnostic.message.clone(),
         help: diagnostic.help.clone(),
-        file: Some(
-            String::from_utf8_lossy(&policy_engine::platform::slashed(
-                path.strip_prefix(base).unwrap_or(path),
-            ))
-            .into_owned(),
-        ),
+        file: Some(policy_engine::platform::relative_text(path, base)),
         line,
         column,
         end_line,

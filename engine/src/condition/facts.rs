@@ -206,9 +206,7 @@ impl Git {
         paths.extend(git.unstaged(top)?.into_iter().chain(git.untracked(top, false)?));
         paths.sort();
         paths.dedup();
-        Ok(value::texts(
-            paths.iter().map(|path| String::from_utf8_lossy(&platform::slashed(path)).into_owned()),
-        ))
+        Ok(value::texts(paths.iter().map(|path| platform::slashed_text(path))))
     }
 }
 

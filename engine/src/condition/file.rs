@@ -185,8 +185,7 @@ impl Checkout {
     }
 
     pub fn relative(&self, path: &Path) -> String {
-        String::from_utf8_lossy(&platform::slashed(path.strip_prefix(&self.root).unwrap_or(path)))
-            .into_owned()
+        platform::relative_text(path, &self.root)
     }
 }
 

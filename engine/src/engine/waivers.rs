@@ -80,10 +80,7 @@ impl Engine {
                     .is_none_or(|_| Disk.stat(&top).is_some())
                 && path.components().next() != Some(std::path::Component::ParentDir);
             let full = resolve_parent(&Disk, if is_from_top { &top } else { &here })?;
-            Ok(String::from_utf8_lossy(&platform::slashed(
-                full.strip_prefix(root).unwrap_or(&full),
-            ))
-            .into_owned())
+            Ok(platform::relative_text(&full, root))
         };
         let granted = DateTime::<Utc>::from(Disk.now()).trunc_subsecs(3);
         let waiver = Waiver {

@@ -221,10 +221,7 @@ fn names(repo: &dyn Repo, root: &Path) -> BTreeMap<String, Vec<Subject>> {
             .filter(|(name, _)| name != ".git" && name != POLICY_DIR)
         {
             let (path, is_dir) = (dir.join(&name), kind == repo::Kind::Dir);
-            let relative = String::from_utf8_lossy(&platform::slashed(
-                path.strip_prefix(root).unwrap_or(&path),
-            ))
-            .into_owned();
+            let relative = platform::relative_text(&path, root);
             names.entry(name.to_string_lossy().into_owned()).or_default().push(Subject {
                 is_dir,
                 absolute: format!("/{relative}"),

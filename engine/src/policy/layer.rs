@@ -41,7 +41,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(origin: Origin, path: Option<PathBuf>, home: Option<&Path>) -> Self {
-        let home = home.map(|home| String::from_utf8_lossy(&platform::slashed(home)).into_owned());
+        let home = home.map(platform::slashed_text);
         Self { origin, path, home, fold_case: false }
     }
 

@@ -156,7 +156,7 @@ impl Bound {
 /// `path` as the globs of a layer at `root` see it.
 pub fn subject(root: Option<&Path>, path: &Path, is_dir: bool, fold_case: bool) -> Subject {
     let text = |path: &Path| {
-        let text = String::from_utf8_lossy(&platform::slashed(path)).into_owned();
+        let text = platform::slashed_text(path);
         if fold_case { text.to_lowercase() } else { text }
     };
     let mut absolute = text(path);

@@ -106,8 +106,7 @@ impl<'a> Judge<'a> {
 
     /// `path` from the top of the project, as it is.
     pub fn relative(&self, path: &Path) -> String {
-        String::from_utf8_lossy(&platform::slashed(path.strip_prefix(&self.top).unwrap_or(path)))
-            .into_owned()
+        platform::relative_text(path, &self.top)
     }
 
     /// `path` for a message.

@@ -35,7 +35,7 @@ impl Watch<'_> {
         differences: &[Difference],
         call: &OpenCall,
         awaits: Vec<String>,
-    ) -> Result<()> {
+    ) {
         let mut by_path: HashMap<PathBuf, Vec<Ruling>> = HashMap::new();
         rulings
             .into_iter()
@@ -68,7 +68,6 @@ impl Watch<'_> {
         }
         found.sort_by_key(|breach| breach.path.to_path());
         self.enter(ledger, found);
-        Ok(())
     }
 
     /// Adds breaches. A file that is broken again keeps the version that it was whole in.

@@ -96,7 +96,7 @@ impl<'a> Watch<'a> {
                 let mut survey = Survey::new(self.guards, baseline)?;
                 survey.rescan()?;
                 survey.keep(&self.state);
-                self.save(&survey.baseline, &self.ledger()?, true)?;
+                self.save(&survey.baseline, &self.ledger()?)?;
             } else if baseline.coverage != coverage {
                 self.state.keep_baseline(&Baseline { coverage, ..baseline })?;
             }
@@ -209,7 +209,7 @@ impl<'a> Watch<'a> {
         let mut survey = Survey::new(self.guards, mapped.load())?;
         survey.adopt(paths)?;
         survey.keep(&self.state);
-        self.save(&survey.baseline, &self.ledger()?, true)
+        self.save(&survey.baseline, &self.ledger()?)
     }
 
     fn update(
@@ -242,7 +242,7 @@ impl<'a> Watch<'a> {
             self.excuse(&mut rulings, &survey.differences, call);
             (compared.breaches, compared.notes) =
                 rulings.into_iter().partition(|ruling| ruling.finding.verdict.stops());
-            self.record(&mut ledger, compared.breaches.clone(), &survey.differences, call, awaits)?;
+            self.record(&mut ledger, compared.breaches.clone(), &survey.differences, call, awaits);
         }
         if let Err(error) = self.state.keep_breaches(&ledger) {
             let instead =
@@ -260,7 +260,7 @@ impl<'a> Watch<'a> {
             };
         }
         // The breach is on record; a baseline that cannot be written must not hide it.
-        let saved = self.save(&survey.baseline, &ledger, false);
+        let saved = self.save(&survey.baseline, &ledger);
         saved.or_else(|error| {
             if ledger.iter().any(|breach| !breach.told) { Ok(()) } else { Err(error) }
         })?;
@@ -303,10 +303,7 @@ impl<'a> Watch<'a> {
         self.state.waive(rulings, Some(crate::Gate::After), self.host);
     }
 
-    fn save(&self, baseline: &Baseline, ledger: &[Breach], with_ledger: bool) -> Result<()> {
-        if with_ledger {
-            self.state.keep_breaches(ledger)?;
-        }
+    fn save(&self, baseline: &Baseline, ledger: &[Breach]) -> Result<()> {
         self.state.keep_baseline(baseline)?;
         let breached = ledger.iter().flat_map(|breach| [&breach.old, &breach.broken]);
         self.state

@@ -70,8 +70,7 @@ impl Watch<'_> {
             .for_each(|id| blobs.expect(id));
         let (mut results, mut records, mut written) = (Vec::new(), Vec::new(), Vec::new());
         for breach in chosen {
-            let name =
-                String::from_utf8_lossy(&platform::slashed(&breach.path.to_path())).into_owned();
+            let name = platform::slashed_text(&breach.path.to_path());
             let mut result = Restored {
                 path: name.clone(),
                 removed: breach.old.is_none(),

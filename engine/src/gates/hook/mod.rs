@@ -120,9 +120,7 @@ impl<'a> Hook<'a> {
         rulings.extend(self.held_commits(&assessment.prediction)?);
         let mut rulings = self.deliver(rulings, Some(Gate::Before));
         let verdict = rulings.iter().map(|ruling| ruling.finding.verdict).max();
-        if verdict == Some(Verdict::Block)
-            || (verdict == Some(Verdict::Ask) && !self.event.channels.ask)
-        {
+        if verdict.map(|verdict| self.event.channels.nearest(verdict)) == Some(Verdict::Block) {
             return Ok(rulings);
         }
         let waits = |ruling: &mut Ruling| {
@@ -274,8 +272,7 @@ impl<'a> Hook<'a> {
             .map(|ruling| &mut ruling.finding)
             .filter(|finding| gate.is_some() && finding.waive.is_none())
         {
-            let refuses = finding.verdict == Verdict::Block
-                || (finding.verdict == Verdict::Ask && !self.event.channels.ask);
+            let refuses = self.event.channels.nearest(finding.verdict) == Verdict::Block;
             finding.waive = (refuses && is_waivable(finding)).then(|| waive_command(finding));
         }
         rulings
@@ -284,11 +281,7 @@ impl<'a> Hook<'a> {
     fn settle(&self, state: &State, mut rulings: Vec<Ruling>, gate: Option<Gate>) -> Vec<Ruling> {
         state.waive(&mut rulings, gate, &self.event.host);
         let record = |ruling: &Ruling| {
-            let verdict = if ruling.finding.verdict == Verdict::Ask && !self.event.channels.ask {
-                Verdict::Block
-            } else {
-                ruling.finding.verdict
-            };
+            let verdict = self.event.channels.nearest(ruling.finding.verdict);
             Record {
                 verdict: Some(verdict),
                 ..Record::of(Happening::Finding, &ruling.finding, gate, &self.event.host)
@@ -360,12 +353,7 @@ pub fn failure(guards: &Guards, event: &Event, cause: &Error) -> Decision {
         Moment::End | Moment::Other => return Decision::default(),
         _ => before::failed(Verdict::Warn, cause),
     };
-    let verdict = if finding.verdict == Verdict::Ask && !event.channels.ask {
-        Verdict::Block
-    } else {
-        finding.verdict
-    };
-    let finding = Finding { verdict, ..finding };
+    let finding = Finding { verdict: event.channels.nearest(finding.verdict), ..finding };
     if let Ok(state) = State::of(&Disk, policies.project())
         .and_then(|state| guards.remembers.then_some(state).ok_or_else(|| cause.clone()))
     {
