@@ -1,15 +1,31 @@
-//! Turns the program table into a sorted static array, so that a call parses only its own rows.
+//! Generates the program table's index, and the digest that ties a cached policy to this build.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{env, fs};
 
 const TABLE_DIR: &str = "../policies/programs";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={TABLE_DIR}");
+    let mut sources = DefaultHasher::new();
+    env::var("CARGO_PKG_VERSION")?.hash(&mut sources);
+    for dir in ["src", "../policies"] {
+        println!("cargo::rerun-if-changed={dir}");
+        for entry in walkdir::WalkDir::new(dir).sort_by_file_name() {
+            let path = entry?.into_path();
+            path.is_file().then(|| fs::read(path)).transpose()?.hash(&mut sources);
+        }
+    }
+    let out = env::var("OUT_DIR")?;
+    fs::write(Path::new(&out).join("sources.rs"), format!("{:#x}", sources.finish()))?;
+    Ok(fs::write(Path::new(&out).join("programs.rs"), program_table()?)?)
+}
+
+/// The table as a sorted static array, so that a call parses only its own rows.
+fn program_table() -> Result<String, Box<dyn Error>> {
     let mut rows = BTreeMap::new();
     for entry in fs::read_dir(TABLE_DIR)? {
         let path = entry?.path();
@@ -27,11 +43,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         write!(index, "[{}, {}, {body}, {}],", names.len(), name.len(), row.len())?;
         names.push_str(name);
     }
-    let code = format!(
+    Ok(format!(
         "static NAMES: &str = {names:?};\nstatic ROWS: &str = {bodies:?};\n\
          static INDEX: &[[u32; 4]] = &[{index}];\n"
-    );
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("programs.rs"), code)?)
+    ))
 }
 
 /// Adds each name of each row, with the rest of the row as JSON.

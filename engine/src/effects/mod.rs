@@ -11,7 +11,6 @@ mod programs;
 mod shell;
 mod tools;
 mod walk;
-mod wildcard;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::walk::text::{from_path, to_path};
-use super::wildcard;
+use crate::glob;
 use crate::repo::normalize;
 
 /// The files that a git command is limited to. With no words, that is all of them.
@@ -68,8 +68,8 @@ impl Item {
         let is_inside =
             path.strip_prefix(pattern).is_some_and(|r| r.is_empty() || r.starts_with('/'));
         match self.is_glob {
-            true => is_inside || wildcard::matches_path(pattern, path),
-            false => is_inside || wildcard::matches(pattern, path),
+            true => is_inside || glob::matches(pattern, path),
+            false => is_inside || glob::name_matches(pattern, path),
         }
     }
 }

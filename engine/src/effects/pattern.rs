@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::Invocation;
 use super::programs::{common_name, is_interpreter};
 use super::walk::text::{base_name, from_path};
-use super::{Invocation, wildcard};
+use crate::glob::stars_match as like;
 use crate::repo::{self, Repo};
 
 /// One entry of `commands` or `writers`: a program, then operands and options that a call must
@@ -155,16 +156,6 @@ fn operands_fit(wanted: &[&str], given: &[String], before: Option<usize>, strict
 fn tidy(path: &str) -> &str {
     let path = path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(path);
     path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(path)
-}
-
-/// Whether `text` is `pattern`, in which only `*` is special.
-fn like(pattern: &str, text: &str) -> bool {
-    if !pattern.contains('*') {
-        return pattern == text;
-    }
-    let mut escaped = String::new();
-    wildcard::push_escaped(&mut escaped, pattern);
-    wildcard::matches(&escaped.replace(r"\*", "*"), text)
 }
 
 fn split(text: &str) -> Result<Vec<String>, String> {

@@ -5,13 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use rkyv::{Archive, Serialize};
-use xxhash_rust::const_xxh3;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Site;
 use super::file::{Kind, Occasion, RuleSpec};
 use super::loaded::{Loaded, Settings, Written};
-use super::packs::PACKS;
 use super::rule::{self, Stored};
 use crate::condition::check;
 use crate::effects::{CommandPattern, Operation};
@@ -20,25 +19,7 @@ use crate::repo::Stat;
 use crate::{Gate, platform};
 
 /// Differs whenever an image that another build wrote could mean something else.
-pub const FORMAT: u64 = {
-    let mut hash = const_xxh3::xxh3_64(env!("CARGO_PKG_VERSION").as_bytes());
-    let sources = [
-        include_str!("image.rs"),
-        include_str!("file.rs"),
-        include_str!("rule.rs"),
-        include_str!("load.rs"),
-        include_str!("loaded.rs"),
-        include_str!("../glob.rs"),
-    ];
-    let (mut sources, mut packs) = (sources.as_slice(), PACKS);
-    while let [source, rest @ ..] = sources {
-        (hash, sources) = (const_xxh3::xxh3_64_with_seed(source.as_bytes(), hash), rest);
-    }
-    while let [pack, rest @ ..] = packs {
-        (hash, packs) = (const_xxh3::xxh3_64_with_seed(pack.text.as_bytes(), hash), rest);
-    }
-    hash
-};
+pub const FORMAT: u64 = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
 /// Why a glob is in the index.
 pub mod purpose {

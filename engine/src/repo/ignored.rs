@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::{Repo, Worktree};
-use crate::glob::{self, Anchors};
+use crate::glob::IgnoreFile;
 use crate::{platform, text};
 
 /// Reads the `.gitignore` files and `info/exclude` of one checkout as they are needed.
 #[derive(Debug)]
 pub struct Ignored {
     top: PathBuf,
-    by_dir: Mutex<HashMap<PathBuf, Vec<(bool, String)>>>,
+    by_dir: Mutex<HashMap<PathBuf, IgnoreFile>>,
 }
 
 impl Ignored {
@@ -32,32 +32,22 @@ impl Ignored {
         let mut by_dir = self.by_dir.lock().unwrap_or_else(PoisonError::into_inner);
         let mut dirs = path.ancestors().skip(1).take_while(|dir| dir.starts_with(&self.top));
         let nearest = dirs.find_map(|dir| {
-            let patterns = by_dir.entry(dir.into()).or_insert_with(|| self.patterns(repo, dir));
-            let relative = platform::slashed(path.strip_prefix(dir).ok()?);
-            let relative = String::from_utf8_lossy(&relative);
-            let names = |pattern: &str| match pattern.strip_suffix("/**") {
-                Some(_) => glob::covers(pattern, &relative, is_dir),
-                None => (is_dir || !pattern.ends_with('/')) && glob::matches(pattern, &relative),
-            };
-            patterns.iter().rfind(|(_, pattern)| names(pattern)).map(|(negated, _)| !negated)
+            let file = by_dir.entry(dir.into()).or_insert_with(|| self.read(repo, dir));
+            file.ignores(&platform::relative_text(path, dir), is_dir)
         });
         path.ends_with(".git") || nearest.unwrap_or(false)
     }
 
-    fn patterns(&self, repo: &dyn Repo, dir: &Path) -> Vec<(bool, String)> {
+    fn read(&self, repo: &dyn Repo, dir: &Path) -> IgnoreFile {
         let worktree = (dir == self.top).then(|| Worktree::at(repo, dir)).flatten();
         let exclude = worktree.map(|worktree| worktree.common_dir.join("info/exclude"));
-        let mut patterns = Vec::new();
+        let mut file = IgnoreFile::default();
         for bytes in
-            exclude.into_iter().chain([dir.join(".gitignore")]).flat_map(|file| repo.read(&file))
+            exclude.into_iter().chain([dir.join(".gitignore")]).flat_map(|path| repo.read(&path))
         {
-            for line in text::decode(&bytes).lines().filter(|line| !line.starts_with('#')) {
-                let (negated, written) = glob::split_negation(line);
-                let normalized = glob::normalize(written, Anchors::default()).unwrap_or_default();
-                patterns.extend(normalized.into_iter().map(|pattern| (negated, pattern)));
-            }
+            file.add(&text::decode(&bytes));
         }
-        patterns
+        file
     }
 }
 

@@ -29,6 +29,14 @@ fn content_is_cumulative() {
 }
 
 #[test]
+fn only_the_shell_reads_parentheses_as_a_group() {
+    assert_writes(&[
+        ("touch 'a(1)'; find . -name '*(1)' -exec rm log \\;", "create a(1) =, delete log"),
+        ("shopt -s extglob\nrm docs/@(a|c).md", "delete docs/a.md"),
+    ]);
+}
+
+#[test]
 fn what_cancels_out_is_dropped_and_what_merely_fails_is_not() {
     assert_writes(&[
         ("rm -f missing; mkdir -p docs; git restore log", ""),

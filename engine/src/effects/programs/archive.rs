@@ -7,7 +7,8 @@ use super::Call;
 use super::compress::{UNPACKED_BYTES, gunzip};
 use crate::effects::walk::text::{self, base_name, from_bytes, from_path, to_bytes};
 use crate::effects::walk::{Data, Links, Node, Status, Time, Walk};
-use crate::effects::{Access, limits, wildcard};
+use crate::effects::{Access, limits};
+use crate::glob;
 use crate::repo::Kind;
 
 /// An archive that the call makes: its stand-in content, its sources by name, and when.
@@ -111,7 +112,7 @@ fn pack(
 fn is_excluded(patterns: &[&str], name: &str) -> bool {
     let fits = |pattern: &&str| {
         let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-        wildcard::matches(&format!("*/{pattern}/*"), &format!("/{name}/"))
+        glob::name_matches(&format!("*/{pattern}/*"), &format!("/{name}/"))
     };
     patterns.iter().any(fits)
 }
@@ -198,7 +199,7 @@ impl Extraction<'_> {
     fn place(&self, walk: &mut Walk, dir: &Path, name: &str, node: Node) -> Option<()> {
         let tidy = |name: &'_ str| name.trim_start_matches("./").trim_matches('/').to_owned();
         let is_wanted =
-            |pattern: &String| wildcard::matches(&(tidy(pattern) + "/*"), &(tidy(name) + "/"));
+            |pattern: &String| glob::name_matches(&(tidy(pattern) + "/*"), &(tidy(name) + "/"));
         if !self.wanted.is_empty() && !self.wanted.iter().any(is_wanted)
             || is_excluded(&self.excluded, name)
         {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Call, files};
 use crate::effects::walk::text::{self, base_name, from_path, to_path};
 use crate::effects::walk::{Act, Data, Links, Node, Status, Walk, is_device};
-use crate::effects::{Access, limits, wildcard};
+use crate::effects::{Access, limits};
+use crate::glob;
 use crate::repo::Kind;
 
 /// How one file or tree is copied.
@@ -211,7 +212,7 @@ impl Copier<'_> {
             let trimmed = pattern.strip_suffix("/***").unwrap_or(pattern).trim_end_matches('/');
             let anchored = trimmed.strip_prefix('/').map_or(format!("**/{trimmed}"), Into::into);
             let anchored = if pattern.ends_with("***") { anchored + "/**" } else { anchored };
-            (is_dir || !pattern.ends_with('/')) && wildcard::matches_path(&anchored, name)
+            (is_dir || !pattern.ends_with('/')) && glob::matches(&anchored, name)
         };
         self.filters.iter().find(|(_, pattern)| fits(pattern)).is_none_or(|(includes, _)| *includes)
     }

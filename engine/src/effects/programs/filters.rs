@@ -4,7 +4,7 @@ use super::Call;
 use crate::effects::shell::printf::unescape;
 use crate::effects::walk::text::{self, UNKNOWN_NAME, from_bytes, to_bytes};
 use crate::effects::walk::{Data, Status, Walk};
-use crate::effects::wildcard::named_class;
+use crate::glob::wildcard::named_class;
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let (files, output) = match call.name.as_str() {

@@ -7,7 +7,7 @@ use diffy::patch_set::{FileOperation, FilePatch, ParseOptions, PatchSet};
 use super::{Call, files, regular};
 use crate::effects::walk::text::{self, base_name, from_path};
 use crate::effects::walk::{Data, Links, Node, Status, Walk};
-use crate::effects::wildcard;
+use crate::glob;
 
 /// Comparing texts and placing hunks take quadratic time, so larger files give unknown results.
 const COMPARED_BYTES: usize = 1 << 20;
@@ -72,7 +72,7 @@ fn apply_file(walk: &mut Walk, call: &Call, patch: &FilePatch<str>, base: &str) 
         std::mem::swap(&mut old, &mut new);
     }
     let name = new.as_ref().or(old.as_ref())?;
-    let is_named = |option| call.values(option).any(|pattern| wildcard::matches(pattern, name));
+    let is_named = |option| call.values(option).any(|pattern| glob::name_matches(pattern, name));
     if is_named("--exclude") || call.has("--include") && !is_named("--include") {
         return None;
     }

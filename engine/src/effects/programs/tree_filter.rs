@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::types::TypesBuilder;
 
 use super::Call;
-use crate::effects::shell::expand_braces;
+
+use crate::effects::limits;
 use crate::effects::walk::Walk;
 use crate::effects::walk::text::from_path;
-use crate::effects::{limits, wildcard};
+use crate::glob::{self, IgnoreFile};
 use crate::repo::Kind;
 
 pub struct TreeFilter<'a> {
@@ -18,7 +18,7 @@ pub struct TreeFilter<'a> {
     /// Patterns that take a file in (`true`) or leave it out; the last that matches decides.
     globs: Vec<(bool, String)>,
     /// The ignore files that have been read, each with its directory.
-    ignores: Vec<(PathBuf, Gitignore)>,
+    ignores: Vec<(PathBuf, IgnoreFile)>,
     skips_hidden: bool,
     skips_ignored: bool,
     /// Some directory was not entered because nothing in it can matter.
@@ -36,7 +36,8 @@ impl<'a> TreeFilter<'a> {
                 globs.push((false, format!("{}/", value.trim_end_matches('/'))));
             } else if option.is("--iglob") {
                 let pattern = value.trim_start_matches('!');
-                globs.extend(expand_braces(pattern).into_iter().map(|p| (pattern == value, p)));
+                let choices = glob::expand_braces(pattern).unwrap_or_default();
+                globs.extend(choices.into_iter().map(|choice| (pattern == value, choice)));
             }
         }
         let is_plain = call.name.ends_with("grep");
@@ -87,11 +88,12 @@ impl<'a> TreeFilter<'a> {
     }
 
     fn read_ignores(&mut self, walk: &mut Walk, dir: &Path) {
-        for name in [".gitignore", ".ignore"].iter().filter(|_| self.skips_ignored) {
-            let Some(text) = walk.file_text(&dir.join(name)) else { continue };
-            let mut builder = GitignoreBuilder::new(dir);
-            text.lines().for_each(|line| _ = builder.add_line(None, line));
-            self.ignores.extend(builder.build().map(|rules| (dir.to_owned(), rules)));
+        if self.skips_ignored {
+            let mut file = IgnoreFile::default();
+            for name in [".gitignore", ".ignore"] {
+                file.add(&walk.file_text(&dir.join(name)).unwrap_or_default());
+            }
+            self.ignores.push((dir.into(), file));
         }
     }
 
@@ -100,13 +102,15 @@ impl<'a> TreeFilter<'a> {
         let fits = |pattern: &str| {
             let plain = pattern.trim_end_matches('/');
             let anywhere = format!("**/{}", plain.trim_start_matches("./").trim_start_matches('/'));
-            (is_dir || plain == pattern) && wildcard::matches_path(&anywhere, &name)
+            (is_dir || plain == pattern) && glob::matches(&anywhere, &name)
         };
         if let Some((takes, _)) = self.globs.iter().rev().find(|(_, pattern)| fits(pattern)) {
             return *takes;
         }
-        let mut verdicts = self.ignores.iter().rev().map(|(_, rules)| rules.matched(path, is_dir));
-        let is_ignored = verdicts.find(|verdict| !verdict.is_none()).is_some_and(|v| v.is_ignore());
+        let verdict = |(dir, file): &(PathBuf, IgnoreFile)| {
+            file.ignores(&from_path(path.strip_prefix(dir).ok()?), is_dir)
+        };
+        let is_ignored = self.ignores.iter().rev().find_map(verdict) == Some(true);
         let is_hidden = crate::effects::walk::text::base_name(&name).starts_with('.');
         let is_unlisted = !is_dir && self.globs.iter().any(|(takes, _)| *takes);
         !(is_ignored || is_unlisted || is_hidden && self.skips_hidden)

@@ -16,6 +16,12 @@ pub enum Atom<'a> {
     Part(&'a Part),
 }
 
+impl Atom<'_> {
+    pub fn char(&self) -> Option<char> {
+        if let Self::Char(c) = self { Some(*c) } else { None }
+    }
+}
+
 /// The words that braces make of one. `None` when they are too many.
 pub fn expand(word: &[Part]) -> Option<Vec<Vec<Atom<'_>>>> {
     let mut atoms = Vec::new();
@@ -39,13 +45,6 @@ pub fn expand(word: &[Part]) -> Option<Vec<Vec<Atom<'_>>>> {
         waiting.extend(choices.iter().rev().map(|choice| [before, choice, after].concat()));
     }
     Some(done)
-}
-
-/// [`expand`] for a program's own glob.
-pub fn expand_text(text: &str) -> Vec<String> {
-    let char = |atom: &Atom| if let Atom::Char(c) = atom { Some(*c) } else { None };
-    let word = [Part::Bare(text.into())];
-    expand(&word).iter().flatten().map(|atoms| atoms.iter().filter_map(char).collect()).collect()
 }
 
 /// The leftmost pair of braces that expands, with its choices.
@@ -78,8 +77,7 @@ fn first_group<'a>(atoms: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>
 }
 
 fn range<'a>(atoms: &[Atom]) -> Option<Vec<Vec<Atom<'a>>>> {
-    let char = |atom: &Atom| if let Atom::Char(c) = atom { Some(*c) } else { None };
-    let text: String = atoms.iter().take(64).map(char).collect::<Option<_>>()?;
+    let text: String = atoms.iter().take(64).map(Atom::char).collect::<Option<_>>()?;
     let mut bounds = text.split("..");
     let (first, last) = (bounds.next()?, bounds.next()?);
     let step = bounds.next().map_or(Some(1), |step| step.parse::<i32>().ok())?.unsigned_abs();

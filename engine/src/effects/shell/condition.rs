@@ -4,7 +4,7 @@ use super::syntax::Test;
 use crate::effects::programs::regexes::{self, Dialect};
 use crate::effects::walk::text::{from_path, is_known};
 use crate::effects::walk::{Links, Walk};
-use crate::effects::wildcard;
+use crate::glob::wildcard;
 use crate::repo::Kind;
 
 /// A `test` with more arguments than this is not worked out.

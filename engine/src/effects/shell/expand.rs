@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::braces::{self, Atom};
 use super::syntax::{List, Part};
+use crate::effects::limits;
 use crate::effects::walk::text::UNKNOWN;
 use crate::effects::walk::{Data, Pipe, Stream, Walk};
-use crate::effects::{limits, wildcard};
+use crate::glob::escape;
 
 /// Bash counts down from here for process substitution.
 const FIRST_PROCESS_FD: i32 = 63;
@@ -39,14 +40,14 @@ impl Fields {
         self.current.is_quoted = true;
         self.current.text += text;
         if let Some(pattern) = &mut self.current.pattern {
-            wildcard::push_escaped(pattern, text);
+            *pattern += &escape(text);
         }
     }
 
     fn push_bare(&mut self, text: &str) {
         let field = &mut self.current;
         if field.pattern.is_none() && text.contains(['*', '?', '[', '(']) {
-            wildcard::push_escaped(field.pattern.insert(String::new()), &field.text);
+            field.pattern = Some(escape(&field.text));
         }
         field.text += text;
         field.pattern.iter_mut().for_each(|pattern| *pattern += text);
@@ -138,21 +139,16 @@ impl Walk<'_> {
     /// A word as a pattern, in which what was quoted matches only itself.
     pub(super) fn expand_pattern(&mut self, word: &[Part]) -> String {
         let field = self.whole(word, true);
-        field.pattern.unwrap_or_else(|| {
-            let mut pattern = String::new();
-            wildcard::push_escaped(&mut pattern, &field.text);
-            pattern
-        })
+        field.pattern.unwrap_or_else(|| escape(&field.text))
     }
 
     fn push_atoms(&mut self, atoms: &[Atom], fields: &mut Fields) {
         let are_chars = |a: &Atom, b: &Atom| matches!((a, b), (Atom::Char(_), Atom::Char(_)));
         for (index, run) in atoms.chunk_by(are_chars).enumerate() {
-            let char = |atom: &Atom| if let Atom::Char(c) = atom { Some(*c) } else { None };
             match run {
                 [Atom::Part(part)] => self.push_part(part, false, false, fields),
                 _ => {
-                    let bare = Part::Bare(run.iter().filter_map(char).collect());
+                    let bare = Part::Bare(run.iter().filter_map(Atom::char).collect());
                     self.push_part(&bare, index == 0, false, fields);
                 }
             }

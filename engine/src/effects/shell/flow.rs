@@ -7,7 +7,8 @@ use super::Jump;
 use super::syntax::{Arm, Command, List, Statement, Word};
 use crate::effects::walk::text::{UNKNOWN, is_known};
 use crate::effects::walk::{Status, Walk};
-use crate::effects::{Access, limits, wildcard};
+use crate::effects::{Access, limits};
+use crate::glob::wildcard;
 
 /// The passes of a `while` loop that are walked one by one, unless they read input.
 const PASSES: usize = 100;

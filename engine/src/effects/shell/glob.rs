@@ -3,7 +3,7 @@
 use crate::effects::limits;
 use crate::effects::walk::text::{self, UNKNOWN, from_path};
 use crate::effects::walk::{Links, Walk};
-use crate::effects::wildcard::Wildcard;
+use crate::glob::wildcard::Wildcard;
 use crate::repo::Kind;
 
 /// What `*` and `**` take in.

@@ -22,8 +22,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub use braces::expand_text as expand_braces;
-
 use super::limits;
 use super::walk::{Status, Stream, Walk};
 

@@ -5,7 +5,7 @@ use super::syntax::{Expression, Modifier, Parameter, Part};
 use crate::effects::limits;
 use crate::effects::walk::Walk;
 use crate::effects::walk::text::{self, is_known};
-use crate::effects::wildcard::Wildcard;
+use crate::glob::wildcard::Wildcard;
 
 /// Patterns take quadratic time, so they are applied only to texts up to this long.
 const PATTERN_TEXT: usize = 1024;

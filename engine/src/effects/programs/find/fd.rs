@@ -5,7 +5,7 @@ use super::super::tree_filter::TreeFilter;
 use super::super::{Call, wrappers};
 use crate::effects::walk::text::{self, UNKNOWN, base_name, from_path};
 use crate::effects::walk::{Links, Status, Walk};
-use crate::effects::wildcard;
+use crate::glob;
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let is_exec = |word: &String| matches!(word.as_str(), "-x" | "--exec" | "-X" | "--exec-batch");
@@ -35,7 +35,7 @@ fn found(walk: &mut Walk, call: &Call) -> Option<Vec<String>> {
     let fits = |name: &str| {
         let has_extension = call.values("-e").any(|end| name.ends_with(&format!(".{end}")));
         let is_named = match call.has("-g") {
-            true => wildcard::matches(pattern, name),
+            true => glob::name_matches(pattern, name),
             false => regex.as_ref()?.is_match(name),
         };
         Some(is_named && (has_extension || !call.has("-e")))

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::Entry;
 use crate::effects::walk::text::{base_name, is_known};
 use crate::effects::walk::{Links, Walk};
-use crate::effects::wildcard;
+use crate::glob;
 use crate::repo::{Kind, nanos};
 
 const MINUTE: i64 = 60_000_000_000;
@@ -20,8 +20,8 @@ pub fn holds(walk: &mut Walk, entry: &Entry, test: &str, value: &str) -> Option<
     }
     let value = Some(value).filter(|value| is_known(value))?;
     let fits = |text: &str| match test.starts_with("-i") {
-        true => wildcard::matches(&value.to_lowercase(), &text.to_lowercase()),
-        false => wildcard::matches(value, text),
+        true => glob::name_matches(&value.to_lowercase(), &text.to_lowercase()),
+        false => glob::name_matches(value, text),
     };
     let now = nanos(walk.repo.now());
     let modified = |walk: &mut Walk, path| walk.stat(path).map_or(now, |stat| stat.modified);

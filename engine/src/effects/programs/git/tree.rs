@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Command, ask, index};
+use crate::effects::Access;
 use crate::effects::commit::{Staging, Step};
 use crate::effects::pathspec::Pathspec;
 use crate::effects::walk::text::{from_bytes, from_path, is_known, to_bytes};
 use crate::effects::walk::{Data, Node, Walk};
-use crate::effects::{Access, wildcard};
+use crate::glob;
 use crate::platform;
 use crate::repo::Kind;
 use crate::repo::git::{Entry, LINK_MODE, SUBMODULE_MODE, blob_id};
@@ -273,9 +274,8 @@ pub(super) fn clean(walk: &mut Walk, git: &Command) {
     };
     let is_spared = |path: &Path| {
         let name = from_path(path.strip_prefix(git.top()).unwrap_or(path));
-        let fits = |pattern: &str| {
-            wildcard::matches_path(&format!("**/{}/**", pattern.trim_matches('/')), &name)
-        };
+        let fits =
+            |pattern: &str| glob::matches(&format!("**/{}/**", pattern.trim_matches('/')), &name);
         !call.has("-X") && call.values("-e").any(fits)
     };
     paths.retain(|path| {

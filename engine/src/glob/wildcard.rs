@@ -1,4 +1,4 @@
-//! Shell patterns, matched directly: compiling one would cost more than a whole call.
+//! The matcher for `?`, classes, and bash's groups.
 
 /// Groups such as `!(a|b)` take quadratic time, so they nest only this deep,
 const GROUP_DEPTH: usize = 2;
@@ -18,7 +18,7 @@ enum Token {
     Group(char, Vec<Wildcard>),
 }
 
-/// Whether `pattern` matches all of `text`. `*` also matches `/`.
+/// Whether a bash pattern matches all of `text`. `*` also matches `/`.
 pub fn matches(pattern: &str, text: &str) -> bool {
     if pattern.contains(['*', '?', '[', '(', '\\']) {
         Wildcard::new(pattern).matches(text)
@@ -27,32 +27,14 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// Whether `pattern` matches `path` part by part, where `**` stands for any number of parts.
-pub fn matches_path(pattern: &str, path: &str) -> bool {
-    let parts: Vec<_> = path.split('/').collect();
-    let mut reached = only(0, parts.len());
-    for segment in pattern.split('/') {
-        reached = match segment {
-            "**" => onwards(&reached),
-            _ => step(&reached, &parts, |part| matches(segment, part)),
-        };
-    }
-    reached.last() == Some(&true)
-}
-
-/// Adds `text` to `pattern` so that it matches only itself.
-pub fn push_escaped(pattern: &mut String, text: &str) {
-    for c in text.chars() {
-        if matches!(c, '*' | '?' | '[' | ']' | '(' | ')' | '|' | '\\') {
-            pattern.push('\\');
-        }
-        pattern.push(c);
-    }
-}
-
 impl Wildcard {
     pub fn new(pattern: &str) -> Self {
         Self::parse(&pattern.chars().collect::<Vec<_>>(), 0)
+    }
+
+    /// A pattern as programs other than the shell read it, where parentheses are text.
+    pub fn without_groups(pattern: &str) -> Self {
+        Self::parse(&pattern.chars().collect::<Vec<_>>(), GROUP_DEPTH)
     }
 
     fn parse(mut rest: &[char], depth: usize) -> Self {
@@ -246,7 +228,5 @@ mod tests {
         ] {
             assert_eq!(matches(pattern, text), expected, "{pattern} on {text}");
         }
-        assert!(matches_path("a/**/*.md", "a/x.md"));
-        assert!(!matches_path("*.md", "a/x.md"));
     }
 }
