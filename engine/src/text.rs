@@ -49,9 +49,21 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
     }
 }
 
+/// `start`, then each of `words` as one shell word.
+pub fn command_line(start: &str, words: &[impl AsRef<str>]) -> String {
+    words.iter().fold(start.into(), |line: String, word| line + " " + &shell_quote(word.as_ref()))
+}
+
 /// "1 rule", "2 rules".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first `most` items with commas between them, and how many more there are.
+pub fn some_of(items: &[String], most: usize) -> String {
+    let (shown, rest) = items.split_at(items.len().min(most));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    shown.join(", ") + &more
 }
 
 /// Reads a duration such as "90s", "30m" or "2 hours".

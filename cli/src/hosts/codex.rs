@@ -146,7 +146,7 @@ impl Host for Codex {
 
 fn shell(input: &Fields) -> Reading {
     let command = match input.get("command").to::<Vec<String>>() {
-        Some(words) => words.iter().map(|w| text::shell_quote(w)).collect::<Vec<_>>().join(" "),
+        Some(words) => text::command_line("", &words).trim_start().into(),
         None => input.needed_text(&["command", "cmd"])?,
     };
     Ok(Action::shell(command))

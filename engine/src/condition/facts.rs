@@ -170,32 +170,6 @@ impl Git {
         self.head.clone().or_else(|| self.checkout.worktree()?.head(&*self.checkout.repo))
     }
 
-    /// What `origin/HEAD` names, or else the first of the usual names that exists.
-    fn default_branch(&self) -> Option<String> {
-        let repo = &self.checkout.repo;
-        let common = &self.checkout.worktree()?.common_dir;
-        let read = |name: &str| {
-            repo.read(&common.join(name))
-                .map(|b| crate::text::decode(&b).into_owned())
-                .unwrap_or_default()
-        };
-        if let Some(branch) =
-            read("refs/remotes/origin/HEAD").trim().strip_prefix("ref: refs/remotes/origin/")
-        {
-            return Some(branch.into());
-        }
-        let packed = read("packed-refs");
-        let exists = |name: &str| {
-            repo.stat(&common.join(name)).is_some() || packed.contains(&format!(" {name}\n"))
-        };
-        let usual = |place: &str| {
-            ["main", "master", "trunk"]
-                .into_iter()
-                .find(|name| exists(&format!("refs/{place}/{name}")))
-        };
-        usual("remotes/origin").or_else(|| usual("heads")).map(Into::into)
-    }
-
     fn dirty(&self) -> crate::Result<Datum> {
         let (git, top) = (self.checkout.repo.git(), self.checkout.top());
         let staged = git
@@ -223,7 +197,8 @@ impl Object for Git {
                 value::truth(worktree.is_some_and(|worktree| worktree.is_merging(&**repo)))
             }
             ("default_branch", _) => {
-                value::text(self.default_branch().unwrap_or_else(|| "main".into()))
+                let branch = worktree.and_then(|worktree| worktree.default_branch(&**repo));
+                value::text(branch.as_deref().unwrap_or("main"))
             }
             ("dirty", _) => self.dirty().map_err(|error| error.to_string())?,
             ("branch", Some(Head::Branch(branch))) => value::text(branch),

@@ -10,6 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::{Error, Result};
+
 /// The largest text that is parsed as data.
 const MAX_PARSED_BYTES: usize = 16 << 20;
 
@@ -68,9 +70,7 @@ impl Format {
                 None,
             ));
         }
-        if self != Self::Text
-            && memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count() > MAX_VALUES
-        {
+        if self != Self::Text && rough_size(text) > MAX_VALUES {
             return Err(Flaw::new(format!("it has over {MAX_VALUES} values and lines"), None));
         }
         let front = || markdown::frontmatter(text).map(|(front, _)| front);
@@ -119,6 +119,18 @@ fn from_toml(value: toml::Value) -> Value {
             table.into_iter().map(|(key, item)| (key, from_toml(item))).collect()
         }
     }
+}
+
+/// The validator for a rule's schema. It fetches nothing, and checks `format`.
+pub fn validator(schema: &serde_json::Map<String, Value>) -> Result<jsonschema::Validator> {
+    let built =
+        jsonschema::options().should_validate_formats(true).build(&Value::Object(schema.clone()));
+    built.map_err(|error| Error::Request(error.to_string()))
+}
+
+/// About how many values a text holds, told without parsing it.
+pub fn rough_size(text: &str) -> usize {
+    memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count()
 }
 
 /// The line, from 1, that holds the byte at `offset`.

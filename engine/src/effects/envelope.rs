@@ -1,6 +1,8 @@
 //! The `*** Begin Patch` format.
 
-use super::walk::{Act, Data, Links, Status, Walk};
+use std::path::PathBuf;
+
+use super::walk::{Act, Data, Links, Status, Walk, text};
 
 /// The line comparisons that finding one chunk may take.
 const COMPARISONS: usize = 20_000_000;
@@ -20,46 +22,72 @@ fn header(line: &str) -> Option<(&str, &str)> {
     matches!(verb, "Add" | "Delete" | "Update").then_some((verb, name.trim()))
 }
 
-impl Walk<'_> {
-    pub(super) fn apply_envelope(&mut self, patch: &str) -> Status {
-        let lines: Vec<_> = patch.lines().filter(|line| line.trim() != "*** End Patch").collect();
-        let mut status = Status::Failure;
-        for section in lines.chunk_by(|_, next| header(next).is_none()) {
-            let Some(((verb, name), body)) =
-                section.split_first().and_then(|(h, b)| Some((header(h)?, b)))
-            else {
-                continue;
-            };
-            status = Status::Likely;
-            let links = if verb == "Delete" { Links::Keep } else { Links::Follow };
-            let Some(path) = self.target(name, links) else { continue };
-            match verb {
-                "Delete" => self.remove(&path),
-                "Add" => {
-                    let added = body.iter().filter_map(|line| line.strip_prefix('+'));
-                    self.write_text(&path, super::walk::text::lines(added, "\n"));
-                }
-                _ => self.update(name, &path, body),
+/// One file's part of a patch.
+struct Section<'a> {
+    verb: &'a str,
+    name: &'a str,
+    destination: Option<&'a str>,
+    body: Vec<&'a str>,
+}
+
+impl Section<'_> {
+    fn added(&self) -> String {
+        text::lines(self.body.iter().filter_map(|line| line.strip_prefix('+')), "\n")
+    }
+}
+
+fn sections(patch: &str) -> Vec<Section<'_>> {
+    let mut sections: Vec<Section> = Vec::new();
+    for line in patch.lines().filter(|line| line.trim() != "*** End Patch") {
+        if let Some((verb, name)) = header(line) {
+            sections.push(Section { verb, name, destination: None, body: Vec::new() });
+        } else if let Some(section) = sections.last_mut() {
+            match line.trim().strip_prefix("*** Move to:").filter(|_| section.body.is_empty()) {
+                Some(destination) => section.destination = Some(destination.trim()),
+                None => section.body.push(line),
             }
         }
-        if status == Status::Failure {
-            self.opaque("the patch names no file in a way that is known");
+    }
+    sections
+}
+
+/// The files that a patch has written, each with the lines that it added. A patch that has been
+/// applied cannot be applied again, so it is only read.
+pub fn patched_files(patch: &str) -> Vec<(PathBuf, String)> {
+    let file =
+        |section: &Section| (section.destination.unwrap_or(section.name).into(), section.added());
+    sections(patch).iter().map(file).collect()
+}
+
+impl Walk<'_> {
+    pub(super) fn apply_envelope(&mut self, patch: &str) -> Status {
+        let sections = sections(patch);
+        for section in &sections {
+            let links = if section.verb == "Delete" { Links::Keep } else { Links::Follow };
+            let Some(path) = self.target(section.name, links) else { continue };
+            match section.verb {
+                "Delete" => self.remove(&path),
+                "Add" => self.write_text(&path, section.added()),
+                _ => self.update(section, path),
+            }
         }
-        status
+        if sections.is_empty() {
+            self.opaque("the patch names no file in a way that is known");
+            return Status::Failure;
+        }
+        Status::Likely
     }
 
-    fn update(&mut self, name: &str, path: &std::path::Path, body: &[&str]) {
-        let destination = body.first().and_then(|line| line.trim().strip_prefix("*** Move to:"));
-        let mut path = path.to_owned();
-        if let Some(to) = destination.and_then(|to| self.target(to.trim(), Links::Follow))
-            && let Some(from) = self.locate(name, Links::Keep)
+    fn update(&mut self, section: &Section, mut path: PathBuf) {
+        if let Some(to) = section.destination.and_then(|to| self.target(to, Links::Follow))
+            && let Some(from) = self.locate(section.name, Links::Keep)
         {
             self.rename(&from, &to);
             path = to;
         }
-        let body = body.get(usize::from(destination.is_some())..).unwrap_or_default();
+
         let old = self.is_guarded(&path).then(|| self.file_text(&path)).flatten();
-        match old.map(|old| updated(&old, &chunks(body))) {
+        match old.map(|old| updated(&old, &chunks(&section.body))) {
             Some(Some(new)) => self.write_text(&path, new),
             Some(None) => self.note(&path, Act::Touch),
             None => self.edit(&path, Data::UNKNOWN),
@@ -117,7 +145,7 @@ fn updated(old: &str, chunks: &[Chunk]) -> Option<String> {
         position = copied;
     }
     result.extend(lines.get(copied..)?.iter().chain(&appended));
-    Some(super::walk::text::lines(result, "\n"))
+    Some(text::lines(result, "\n"))
 }
 
 /// Where `wanted` stands in `lines`: exactly if it can, then ignoring more and more.

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 pub use change::{Access, Change, Content, Doubt, Operation};
 pub use commit::{CommittedFile, PendingCommit};
+pub use envelope::patched_files;
 pub use invocation::{GitCall, Invocation, Push};
 pub use pattern::CommandPattern;
 pub use programs::{Effects, Mode, Program, Role};

@@ -22,8 +22,8 @@ use crate::gates::{before, decide};
 use crate::lint::{Lint, lint};
 use crate::policy::{Layer, Origin, Policies, Site};
 use crate::repo::{Disk, Repo, resolve, resolve_parent};
-use crate::state::State;
 use crate::state::audit::Record;
+use crate::state::{self, State};
 use crate::{Decision, Error, Event, Moment, Result, Verdict, Wiring};
 
 /// Judges events against the policies that it finds on disk.
@@ -48,12 +48,20 @@ pub struct Engine {
     proposed: Option<PathBuf>,
     substitute: OnceCell<Result<Rc<Layer>>>,
     /// What [`Engine::judge`] used for its last few directories, as they were written.
-    recent: RefCell<Vec<(PathBuf, Rc<Policies>, usize)>>,
+    recent: RefCell<Vec<Recent>>,
 }
 
-/// [`Engine::judge`] keeps the policies of this many directories, each for this many calls, which
-/// bounds what it remembers of the disk.
-const RECENT: (usize, usize) = (16, 2_000);
+/// The policies of one directory, and how many calls they have judged.
+struct Recent {
+    dir: PathBuf,
+    policies: Rc<Policies>,
+    calls: usize,
+}
+
+/// [`Engine::judge`] keeps the policies of this many directories,
+const RECENT_DIRS: usize = 16;
+/// each for this many calls, which bounds what it remembers of the disk.
+const RECENT_CALLS: usize = 2_000;
 
 impl Engine {
     /// An engine on the real disk.
@@ -80,7 +88,8 @@ impl Engine {
         let absolute = |path: &Path| {
             resolve(&Disk, &std::path::absolute(path).map_err(|cause| Error::file(path, cause))?)
         };
-        let policies = Policies::new(Arc::new(Disk), &absolute(dir)?).cached(!self.read_only);
+        let policies =
+            Policies::new(Arc::new(Disk), &absolute(dir)?).cached(state::cache(!self.read_only));
         let open = |path: &PathBuf| {
             let (path, inner) = (absolute(path)?, absolute(&path.join(crate::policy::POLICY_DIR))?);
             let site = Site::new(
@@ -128,16 +137,17 @@ impl Engine {
 
     fn recent_policies(&self, dir: &Path) -> Result<Rc<Policies>> {
         let mut recent = self.recent.borrow_mut();
-        recent.retain(|(.., uses)| self.read_only && *uses < RECENT.1);
-        if let Some((_, policies, uses)) = recent.iter_mut().find(|(known, ..)| known == dir) {
-            *uses += 1;
-            return Ok(policies.clone());
+        recent.retain(|known| self.read_only && known.calls < RECENT_CALLS);
+        if let Some(known) = recent.iter_mut().find(|known| known.dir == dir) {
+            known.calls += 1;
+            return Ok(known.policies.clone());
         }
-        let policies = Rc::new(
-            self.policies(dir)?.sharing_layers_with(recent.iter().map(|(_, known, _)| &**known)),
-        );
-        recent.truncate(RECENT.0);
-        recent.insert(0, (dir.into(), policies.clone(), 0));
+        let policies = Rc::new(self.policies(dir)?);
+        if let Some(latest) = recent.first() {
+            policies.share_layers_of(&latest.policies);
+        }
+        recent.truncate(RECENT_DIRS);
+        recent.insert(0, Recent { dir: dir.into(), policies: policies.clone(), calls: 0 });
         Ok(policies)
     }
 

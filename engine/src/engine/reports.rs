@@ -12,9 +12,10 @@ use crate::effects::Prediction;
 use crate::gates::after::Watch;
 use crate::gates::before::{self, all_layers};
 use crate::gates::{decide, diff, is_waivable, speak, waive_command};
+use crate::policy::summary;
 use crate::policy::{Mounted, Origin, PolicyChange};
 use crate::repo::{Disk, store};
-use crate::rules::{Judge, summary};
+use crate::rules::Judge;
 use crate::state::audit::{Happening, Record};
 use crate::state::{State, waivers};
 use crate::triage::{self, Log};
@@ -345,7 +346,7 @@ fn describe(judge: &Judge, mounted: &Mounted) -> Result<LayerStatus> {
         (_, None) => "built-in".into(),
         (_, Some(path)) => judge.show(path),
     };
-    let rules = mounted.bind(mounted.layer.all_rules()?).map(|rule| RuleStatus {
+    let rules = mounted.rules()?.map(|rule| RuleStatus {
         id: rule.id.clone(),
         kind: rule.spec.kind.name(),
         verdict: rule.spec.verdict(),

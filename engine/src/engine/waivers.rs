@@ -61,7 +61,7 @@ impl Engine {
         let open = watch.open_breaches().unwrap_or_default();
         let mut rules = Vec::new();
         for mounted in all_layers(&guards, &policies.cwd)? {
-            rules.extend(mounted.bind(mounted.layer.all_rules()?));
+            rules.extend(mounted.rules()?);
         }
         let is_known = request.rule == self_protection::RULE
             || open.iter().any(|(_, finding)| finding.rule == request.rule);

@@ -9,7 +9,7 @@ use super::self_protection;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Invocation, Operation, Prediction};
 use crate::policy::file::Kind;
-use crate::policy::{Bound, Key, Mounted, Policies, purpose};
+use crate::policy::{Bound, Key, Mounted, Policies, Purpose};
 use crate::repo::{Repo, View};
 use crate::rules::{Judge, Ruling, marker};
 use crate::{Action, Error, Finding, Gate, Result, Verdict, text};
@@ -35,7 +35,7 @@ pub fn assess(guards: &Guards, facts: EventFacts, action: &Action) -> Result<Ass
     let mut problem = policies.problem_in(&policies.cwd).err();
     for change in &prediction.changes {
         let purposes =
-            if change.operation == Operation::Read { purpose::READ } else { purpose::WRITE };
+            if change.operation == Operation::Read { Purpose::READ } else { Purpose::WRITE };
         concerned.push(policies.rules_near(&change.path, change.is_dir, purposes)?);
         // Reading in another project is no reason to refuse what the call writes in this one.
         let written_in = change.path.parent().filter(|_| change.operation != Operation::Read);

@@ -10,8 +10,10 @@ use super::before::{all_layers, command_rules};
 use super::guards::Guards;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Operation, PendingCommit};
+use crate::policy::Mounted;
 use crate::policy::file::Kind;
-use crate::policy::{Bound, Origin, POLICY_DIR, Policies, PolicyChange, compare, purpose};
+use crate::policy::load::may_be_input;
+use crate::policy::{Bound, Origin, POLICY_DIR, Policies, PolicyChange, Purpose, compare};
 use crate::repo::git::{Difference, Entry, LINK_MODE, parse_differences};
 use crate::repo::{Blobs, Disk, Repo, View, Worktree};
 use crate::rules::{Judge, Ruling};
@@ -42,15 +44,12 @@ fn is_policy_file(path: &Path) -> bool {
 
 /// A revision with only the files that a policy can be made from.
 fn policy_view(top: &Path, entries: &[Entry]) -> Arc<dyn Repo> {
-    let may_be_input = |entry: &&Entry| {
-        let extension = entry.path.extension().and_then(OsStr::to_str).unwrap_or_default();
-        is_policy_file(&entry.path)
-            || entry.mode == LINK_MODE
-            || matches!(extension, "toml" | "json" | "yaml" | "yml")
+    let is_shown = |entry: &&Entry| {
+        is_policy_file(&entry.path) || entry.mode == LINK_MODE || may_be_input(&entry.path)
     };
     let (mut view, blobs) = (View::over(Arc::new(Disk)), Blobs::new(Arc::new(Disk), top));
     view.cover(top);
-    for entry in entries.iter().filter(may_be_input) {
+    for entry in entries.iter().filter(is_shown) {
         if is_policy_file(&entry.path) {
             blobs.expect(&entry.id);
         }
@@ -130,16 +129,15 @@ fn policy_changes(
         .flatten()
         .map(|entry| &entry.path);
     let mut roots = BTreeSet::new();
-    for path in paths.filter(|path| {
-        is_policy_file(path)
-            || path.extension().is_some_and(|extension| extension == "toml" || extension == "json")
-    }) {
+    for path in paths.filter(|path| is_policy_file(path) || may_be_input(path)) {
         roots.extend(
             path.ancestors().filter(|dir| dir.ends_with(POLICY_DIR)).map(|dir| top.join(dir)),
         );
-        let is_input = |mounted: &&crate::policy::Mounted| {
-            mounted.layer.purposes_of(&mounted.subject(&top.join(path), false), purpose::POLICY)
-                != 0
+        let is_input = |mounted: &&Mounted| {
+            !mounted
+                .layer
+                .purposes_of(&mounted.subject(&top.join(path), false), Purpose::POLICY)
+                .is_empty()
         };
         roots.extend(
             policies
@@ -229,12 +227,9 @@ pub fn everything(guards: &Guards) -> Result<Outcome> {
         mounted.layer.problem().map_or(Ok(()), Err)?;
         let is_standing =
             |rule: &Bound| rule.holds_at(Gate::Diff) || !rule.spec.kind.occasions().is_empty();
-        outcome.rulings.extend(
-            mounted
-                .bind(mounted.layer.all_rules()?)
-                .filter(is_standing)
-                .flat_map(|rule| judge.standing(&rule)),
-        );
+        outcome
+            .rulings
+            .extend(mounted.rules()?.filter(is_standing).flat_map(|rule| judge.standing(&rule)));
     }
     Ok(outcome)
 }
@@ -297,7 +292,7 @@ fn judge(
     for difference in differences {
         for change in changes_of(top)(difference) {
             valid(change.path.parent().unwrap_or(top))?;
-            let mut rules = policies.rules_near(&change.path, false, purpose::WRITE)?;
+            let mut rules = policies.rules_near(&change.path, false, Purpose::WRITE)?;
             rules.retain(|rule| rule.holds_at(Gate::Diff) && wanted(rule, &change));
             if rules.is_empty() {
                 continue;

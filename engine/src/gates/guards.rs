@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::Wiring;
 use crate::effects::{Access, Program, Scope};
 use crate::glob::{self, Reach};
-use crate::policy::{POLICY_DIR, Policies, Project, purpose};
+use crate::policy::{POLICY_DIR, Policies, Project, Purpose};
 use crate::repo::{Ignored, Kind, Worktree, resolve};
 use crate::state::{State, user_state_dir};
 
@@ -69,8 +69,7 @@ impl<'a> Guards<'a> {
         let project = project.as_ref().unwrap_or(policies.project());
         let below_root = path.strip_prefix(&project.root).unwrap_or(path);
         let in_policy_dir = below_root.iter().any(|name| name.eq_ignore_ascii_case(POLICY_DIR));
-        let is_input =
-            || policies.purposes_of(path, false, purpose::POLICY).is_ok_and(|found| found != 0);
+        let is_input = || policies.concerns(path, false, Purpose::POLICY) == Ok(true);
         if in_policy_dir
             || policies.shared_dirs().iter().any(|(_, dir)| path.starts_with(dir))
             || is_input()
@@ -152,11 +151,11 @@ impl<'a> Guards<'a> {
     }
 }
 
-fn purposes(access: Access) -> u32 {
+fn purposes(access: Access) -> Purpose {
     if access == Access::Read {
-        purpose::READ
+        Purpose::READ
     } else {
-        purpose::WRITE | purpose::MARKER | purpose::POLICY
+        Purpose::WRITE | Purpose::MARKER | Purpose::POLICY
     }
 }
 
@@ -169,7 +168,7 @@ impl Scope for Guards<'_> {
         if access == Access::Read {
             let reads = |nested: &PathBuf| {
                 policies.layers_in(nested).is_ok_and(|layers| {
-                    layers.iter().any(|mounted| mounted.layer.has(purpose::READ))
+                    layers.iter().any(|mounted| mounted.layer.has(Purpose::READ))
                 })
             };
             return root.starts_with(dir)
@@ -199,7 +198,7 @@ impl Scope for Guards<'_> {
             access == Access::Write
                 && self.policies.repo.stat(path).is_some_and(|stat| stat.kind == Kind::Dir)
         };
-        let ruled = |is_dir| self.policies.purposes_of(path, is_dir, purposes(access)) != Ok(0);
+        let ruled = |is_dir| self.policies.concerns(path, is_dir, purposes(access)) != Ok(false);
         ruled(false)
             || (ruled(true) && is_dir())
             || (access == Access::Write && self.own(path).is_some())

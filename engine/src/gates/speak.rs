@@ -7,8 +7,9 @@ use super::guards::Guards;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Operation};
 use crate::policy::file::{Kind, Occasion};
-use crate::policy::{Bound, Key, Policies, purpose};
-use crate::rules::{Judge, Ruling, summary};
+use crate::policy::summary;
+use crate::policy::{Bound, Key, Policies, Purpose};
+use crate::rules::{Judge, Ruling};
 use crate::triage::Log;
 use crate::{Action, Call, Finding, Gate, Outcome, Result, Verdict, text};
 
@@ -53,7 +54,7 @@ pub fn after_call(
     changes.dedup_by(|later, earlier| later.0.path == earlier.0.path);
     let mut rules: Vec<Bound> = Vec::new();
     for (change, _) in &changes {
-        let near = policies.rules_near(&change.path, false, purpose::NOTICE)?;
+        let near = policies.rules_near(&change.path, false, Purpose::NOTICE)?;
         rules.extend(
             near.into_iter()
                 .filter(|rule| {
@@ -107,7 +108,7 @@ fn edited(guards: &Guards, action: &Action) -> Result<Vec<(Change, String)>> {
             replacements.iter().map(|one| one.new.as_str()).collect::<Vec<_>>().join("\n"),
         )],
         Action::Rewrite { path } | Action::Delete { path } => vec![(path.clone(), String::new())],
-        Action::Patch { text } => patched(text),
+        Action::Patch { text } => effects::patched_files(text),
         _ => Vec::new(),
     };
     let change = |(path, added): (PathBuf, String)| {
@@ -117,31 +118,12 @@ fn edited(guards: &Guards, action: &Action) -> Result<Vec<(Change, String)>> {
     written.into_iter().map(change).collect()
 }
 
-/// A patch that has been applied cannot be applied again, so only its names and new lines are read.
-fn patched(patch: &str) -> Vec<(PathBuf, String)> {
-    let mut files: Vec<(PathBuf, String)> = Vec::new();
-    for line in patch.lines() {
-        match (
-            line.strip_prefix("*** ").and_then(|header| header.split_once(": ")),
-            files.last_mut(),
-        ) {
-            (Some(("Move to", path)), Some(file)) => file.0 = path.trim().into(),
-            (Some((_, path)), _) => files.push((path.trim().into(), String::new())),
-            (None, Some((_, added))) => {
-                added.extend(line.strip_prefix('+').into_iter().flat_map(|line| [line, "\n"]))
-            }
-            (None, None) => {}
-        }
-    }
-    files
-}
-
 /// A few lines on what is guarded, so that the model rarely meets a refusal at all.
 pub fn opening(policies: &Policies, facts: EventFacts) -> Result<Option<Finding>> {
     let judge = judge(policies, EventFacts { name: "before", ..facts });
     let mut rules = Vec::new();
     for mounted in policies.native_layers(&policies.cwd)?.iter().rev() {
-        rules.extend(mounted.bind(mounted.layer.all_rules()?));
+        rules.extend(mounted.rules()?);
     }
     let is_plain = |rule: &Bound| {
         rule.spec.common.when.is_none() && !matches!(rule.spec.kind, Kind::Document(_))

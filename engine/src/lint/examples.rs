@@ -11,7 +11,7 @@ use crate::policy::example::Example;
 use crate::policy::file::Kind;
 use crate::policy::loaded::Loaded;
 use crate::policy::source::Place;
-use crate::policy::{Bound, Code, Diagnostic, Layer, Policies, purpose, rule};
+use crate::policy::{Bound, Code, Diagnostic, Layer, Policies, Purpose, rule};
 use crate::repo::{Memory, Repo};
 use crate::{Action, Decision, Moment, Result, text};
 
@@ -169,7 +169,7 @@ fn assume_named_files(
     };
     named.splice(..0, named.iter().filter_map(samples).collect::<Vec<_>>());
     for path in named {
-        let rules = empty.rules_near(&path, false, purpose::READ | purpose::WRITE)?;
+        let rules = empty.rules_near(&path, false, Purpose::READ | Purpose::WRITE)?;
         let is_guarded = rules
             .iter()
             .any(|rule| wants_it_there(rule) && rule.paths.contains(&rule.subject(&path, false)));

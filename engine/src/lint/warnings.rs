@@ -13,7 +13,7 @@ use crate::policy::file::{Kind, RuleSpec};
 use crate::policy::load::is_policy_name;
 use crate::policy::loaded::{Loaded, Written};
 use crate::policy::source::Source;
-use crate::policy::{Code, Diagnostic, Layer, Origin, POLICY_DIR, purpose, rule};
+use crate::policy::{Code, Diagnostic, Layer, Origin, POLICY_DIR, Purpose, rule};
 use crate::repo::{self, Ignored, Repo, Worktree};
 use crate::{Result, platform};
 
@@ -151,7 +151,7 @@ fn forbidden_append(
                 && other.spec.kind.writers().is_empty()
                 && other.paths.contains(&subject)
         };
-        if let Some(other) = layer.rules_near(&subject, purpose::WRITE)?.iter().find(forbids) {
+        if let Some(other) = layer.rules_near(&subject, Purpose::WRITE)?.iter().find(forbids) {
             let problem = written.at("/paths").problem(
                 Code::AppendForbidden,
                 format!(

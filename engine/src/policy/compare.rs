@@ -10,9 +10,9 @@ use super::file::RuleSpec;
 use super::load::load;
 use super::loaded::{Loaded, Written};
 use super::rule::operations;
+use super::summary;
 use super::{Origin, Site};
 use crate::repo::Repo;
-use crate::rules::summary;
 use crate::text;
 
 /// Which way a change to a policy goes.

@@ -7,77 +7,16 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::image::{ArchivedImage, FORMAT, Image, Key, NO_RULE};
-use super::load::{self};
+use super::Purpose;
+use super::Site;
+use super::image::{ArchivedGlob, ArchivedImage, FORMAT, Image, Key, NO_RULE};
+use super::load;
 use super::loaded::{Loaded, Settings};
 use super::rule::{Rule, Stored};
 use crate::effects::Program;
-use crate::glob::{Anchors, Subject};
+use crate::glob::{self, Subject};
 use crate::repo::{Repo, Sealed};
-use crate::{Error, Result, platform};
-
-/// Whose a layer is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Origin {
-    Machine,
-    User,
-    /// The pack that applies where there is no policy at all.
-    BuiltIn,
-    /// A `.policy` directory, which is trusted no more than its repository.
-    Project,
-    /// A file or directory that a person named on the command line.
-    Named,
-}
-
-/// Where a layer's files are, and what their globs mean there.
-#[derive(Debug, Clone)]
-pub struct Site {
-    pub origin: Origin,
-    /// A directory of policy files, or one such file.
-    pub path: Option<PathBuf>,
-    pub home: Option<String>,
-    pub fold_case: bool,
-}
-
-impl Site {
-    pub fn new(origin: Origin, path: Option<PathBuf>, home: Option<&Path>) -> Self {
-        let home = home.map(platform::slashed_text);
-        Self { origin, path, home, fold_case: false }
-    }
-
-    /// Asks the file system whether it tells the layer's name from the same name in capitals.
-    pub fn probe_case(mut self, repo: &dyn Repo) -> Self {
-        let same = |path: &PathBuf| {
-            let capitals = path.with_file_name(path.file_name()?.to_ascii_uppercase());
-            (capitals != *path)
-                .then(|| repo.stat(&capitals).is_some_and(|other| repo.stat(path) == Some(other)))
-        };
-        self.fold_case = self.path.as_ref().and_then(same).unwrap_or(platform::USUALLY_FOLDS_CASE);
-        self
-    }
-
-    /// What a rule's globs mean.
-    pub fn rule_anchors(&self) -> Anchors<'_> {
-        let absolute = matches!(self.origin, Origin::Machine | Origin::User);
-        Anchors { home: self.home.as_deref(), absolute, fold_case: self.fold_case }
-    }
-
-    /// What a rule's author may write: a repository has no say over the home directory.
-    pub fn anchors(&self) -> Anchors<'_> {
-        let home =
-            (self.origin != Origin::Project).then(|| self.home.as_deref().unwrap_or("/home"));
-        Anchors { home, ..self.rule_anchors() }
-    }
-
-    /// The directory that a schema's path starts from.
-    pub fn files_root(&self) -> PathBuf {
-        let path = self.path.clone().unwrap_or_default();
-        let policy_dir = path.ancestors().take(2).find(|dir| dir.ends_with(super::POLICY_DIR));
-        let dir =
-            policy_dir.or(load::is_policy_name(&path).then_some(&*path)).and_then(Path::parent);
-        dir.unwrap_or(&path).into()
-    }
-}
+use crate::{Error, Result};
 
 /// A compiled layer. Its rules are decoded one by one as they are met.
 pub struct Layer {
@@ -145,13 +84,13 @@ impl Layer {
     }
 
     /// Whether any glob has one of these purposes.
-    pub fn has(&self, purposes: u32) -> bool {
-        self.image().purposes & purposes != 0
+    pub fn has(&self, purposes: Purpose) -> bool {
+        purposes.meets(self.image().purposes)
     }
 
     /// Whether a glob with one of these purposes matches at any depth.
-    pub fn floats(&self, purposes: u32) -> bool {
-        self.image().floating & purposes != 0
+    pub fn floats(&self, purposes: Purpose) -> bool {
+        purposes.meets(self.image().floating)
     }
 
     pub fn has_key(&self, key: Key) -> bool {
@@ -168,7 +107,7 @@ impl Layer {
     }
 
     /// The rules with a glob for one of these purposes that covers `subject`, before exclusions.
-    pub fn rules_near(&self, subject: &Subject, purposes: u32) -> Result<Vec<Rc<Rule>>> {
+    pub fn rules_near(&self, subject: &Subject, purposes: Purpose) -> Result<Vec<Rc<Rule>>> {
         let globs = self.image().globs_covering(subject, purposes);
         self.rules_at(
             globs.iter().map(|glob| glob.rule.to_native()).filter(|at| *at != NO_RULE).collect(),
@@ -182,34 +121,27 @@ impl Layer {
     }
 
     /// Those of `purposes` for which a glob covers `subject` and its rule does not exclude it.
-    pub fn purposes_of(&self, subject: &Subject, purposes: u32) -> u32 {
-        let holds = |glob: &&super::image::ArchivedGlob| {
+    pub fn purposes_of(&self, subject: &Subject, purposes: Purpose) -> Purpose {
+        let holds = |glob: &&ArchivedGlob| {
             let own = |rule: Rc<Rule>| {
                 rule.paths.contains(subject)
                     || !rule.paths.included().any(|own| own == self.image().pattern(glob))
             };
             glob.rule == NO_RULE || self.rule(glob.rule.to_native()).map_or(true, own)
         };
-        self.image()
-            .globs_covering(subject, purposes)
-            .into_iter()
-            .filter(holds)
-            .fold(0, |all, glob| all | glob.purpose)
-            & purposes
+        let covering = self.image().globs_covering(subject, purposes).into_iter().filter(holds);
+        purposes & covering.map(|glob| Purpose::from_bits_retain(glob.purpose.into())).collect()
     }
 
     /// The files and directories at which the absolute globs with one of these purposes start.
-    pub fn absolute_starts(&self, purposes: u32) -> impl Iterator<Item = PathBuf> {
-        self.image()
-            .patterns_from("/")
-            .filter(move |(_, own)| own & purposes != 0)
-            .map(|(pattern, _)| crate::glob::literal_start(pattern))
+    pub fn absolute_starts(&self, purposes: Purpose) -> impl Iterator<Item = PathBuf> {
+        self.image().patterns_from("/", purposes).map(glob::literal_start)
     }
 
     /// The patterns that cover `subject`.
     pub fn patterns_covering(&self, subject: &Subject) -> Vec<&str> {
         self.image()
-            .globs_covering(subject, u32::MAX)
+            .globs_covering(subject, Purpose::all())
             .into_iter()
             .map(|glob| self.image().pattern(glob))
             .collect()
@@ -218,10 +150,7 @@ impl Layer {
     /// A path below the relative directory `dir` that a rule names.
     pub fn sample_below(&self, dir: &str) -> Option<String> {
         let start = format!("{dir}/");
-        self.image()
-            .patterns_from(&start)
-            .next()
-            .and_then(|(pattern, _)| crate::glob::sample(pattern).relative)
+        glob::sample(self.image().patterns_from(&start, Purpose::all()).next()?).relative
     }
 
     pub fn program(&self, name: &str) -> Option<Program> {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Key;
-use super::layer::{Layer, Origin, Site};
-use super::rule::{self, Bound};
-use crate::glob::{Reach, Subject};
+use super::rule::Bound;
+use super::{Key, Layer, Origin, Purpose, Site};
+use super::{Mounted, Project};
+use crate::glob::Reach;
 use crate::repo::{Kind, Repo, Worktree, resolve};
 use crate::{Error, Result, platform};
 
@@ -20,52 +20,14 @@ pub const POLICY_DIR: &str = ".policy";
 /// Twice what Linux opens.
 const MAX_PATH_BYTES: usize = 8192;
 
-/// A git checkout, or a folder without git.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Project {
-    /// The top of the worktree; without git, the highest directory that has a policy.
-    pub root: Rc<Path>,
-    pub worktree: Option<Worktree>,
-}
+/// How many layers one event's policies hand on to the next.
+const MOST_SHARED_LAYERS: usize = 256;
 
-/// A layer, and the directory that its relative paths start from.
-#[derive(Clone)]
-pub struct Mounted {
-    pub layer: Rc<Layer>,
-    pub root: Rc<Path>,
-    /// Only its absolute and `~/` paths apply.
-    foreign: bool,
-}
-
-impl Mounted {
-    pub fn subject(&self, path: &Path, is_dir: bool) -> Subject {
-        rule::subject(
-            (!self.foreign).then_some(&*self.root),
-            path,
-            is_dir,
-            self.layer.site.fold_case,
-        )
-    }
-
-    /// Whether it holds here in full, and not only for its `~/` paths.
-    pub fn is_native(&self) -> bool {
-        !self.foreign
-    }
-
-    pub fn bind(&self, rules: Vec<Rc<super::Rule>>) -> impl Iterator<Item = Bound> + use<> {
-        let root = self.root.clone();
-        rules.into_iter().map(move |rule| Bound { rule, root: root.clone() })
-    }
-
-    /// How far its globs with one of these purposes bear on what lies below `dir`.
-    pub fn reach(&self, dir: &Path, purposes: u32) -> Reach {
-        let above = self.root.starts_with(dir) && *self.root != *dir && self.layer.has(purposes);
-        if above && !self.foreign {
-            Reach::Named
-        } else {
-            self.layer.image().reach(&self.subject(dir, true), purposes)
-        }
-    }
+/// Where compiled layers are kept between calls.
+#[derive(Clone, Copy)]
+pub struct Cache {
+    pub dir: fn(&dyn Repo, &Project) -> Option<PathBuf>,
+    pub may_write: bool,
 }
 
 /// What holds in one directory.
@@ -80,8 +42,7 @@ struct Ancestry {
 pub struct Policies {
     pub repo: Arc<dyn Repo>,
     pub cwd: PathBuf,
-    /// Whether the cache may be read, and whether it may be written.
-    caching: (bool, bool),
+    cache: Option<Cache>,
     /// Stands in for the policy at the top of each project.
     substitute: Option<Rc<Layer>>,
     project: OnceCell<Project>,
@@ -100,7 +61,7 @@ impl Policies {
         Self {
             repo,
             cwd: cwd.into(),
-            caching: (false, false),
+            cache: None,
             substitute: None,
             project,
             home,
@@ -112,20 +73,18 @@ impl Policies {
         }
     }
 
-    pub fn cached(self, may_write: bool) -> Self {
-        Self { caching: (true, may_write), ..self }
+    pub fn cached(self, cache: Cache) -> Self {
+        Self { cache: Some(cache), ..self }
     }
 
     pub fn substituting(self, substitute: Option<Rc<Layer>>) -> Self {
         Self { substitute, ..self }
     }
 
-    /// Reuses the layers that `others` have compiled.
-    pub fn sharing_layers_with<'a>(self, others: impl Iterator<Item = &'a Self>) -> Self {
-        others.take(1).for_each(|other| {
-            self.opened.borrow_mut().extend(other.opened.borrow().clone().into_iter().take(256))
-        });
-        self
+    /// Reuses the layers that `other` has compiled.
+    pub fn share_layers_of(&self, other: &Self) {
+        let opened = other.opened.borrow().clone();
+        self.opened.borrow_mut().extend(opened.into_iter().take(MOST_SHARED_LAYERS));
     }
 
     /// The project that the working directory is in.
@@ -181,9 +140,8 @@ impl Policies {
         if let Some(layer) = self.opened.borrow().get(&path) {
             return Ok(layer.clone());
         }
-        let (may_read, may_write) = self.caching;
-        let cache =
-            may_read.then(|| crate::state::cache_dir(&*self.repo, self.project())).flatten();
+        let cache = self.cache.and_then(|cache| (cache.dir)(&*self.repo, self.project()));
+        let may_write = self.cache.is_some_and(|cache| cache.may_write);
         let layer = Rc::new(Layer::open(
             &*self.repo,
             Site::new(origin, path.clone(), self.home()),
@@ -303,7 +261,7 @@ impl Policies {
     }
 
     /// The rules with a glob for one of these purposes that covers `path`, before exclusions.
-    pub fn rules_near(&self, path: &Path, is_dir: bool, purposes: u32) -> Result<Vec<Bound>> {
+    pub fn rules_near(&self, path: &Path, is_dir: bool, purposes: Purpose) -> Result<Vec<Bound>> {
         let mut rules = Vec::new();
         for mounted in self.layers_for(path)?.iter().filter(|mounted| mounted.layer.has(purposes)) {
             rules.extend(
@@ -314,16 +272,26 @@ impl Policies {
     }
 
     /// Those of `purposes` for which a rule is about `path`.
-    pub fn purposes_of(&self, path: &Path, is_dir: bool, purposes: u32) -> Result<u32> {
+    pub fn purposes_of(&self, path: &Path, is_dir: bool, purposes: Purpose) -> Result<Purpose> {
         let layers = self.layers_for(path)?;
         let concerned = layers.iter().filter(|mounted| mounted.layer.has(purposes));
-        Ok(concerned.fold(0, |all, mounted| {
-            all | mounted.layer.purposes_of(&mounted.subject(path, is_dir), purposes)
-        }))
+        Ok(concerned
+            .map(|mounted| mounted.layer.purposes_of(&mounted.subject(path, is_dir), purposes))
+            .collect())
+    }
+
+    /// Whether a rule is about `path` for one of these purposes.
+    pub fn concerns(&self, path: &Path, is_dir: bool, purposes: Purpose) -> Result<bool> {
+        Ok(!self.purposes_of(path, is_dir, purposes)?.is_empty())
+    }
+
+    /// Whether the file may be read-protected, so that its bytes must not be copied.
+    pub fn is_secret(&self, path: &Path) -> bool {
+        self.concerns(path, false, Purpose::READ) != Ok(false)
     }
 
     /// How far rules with one of these purposes bear on what lies below `dir`.
-    pub fn reach(&self, dir: &Path, purposes: u32) -> Result<Reach> {
+    pub fn reach(&self, dir: &Path, purposes: Purpose) -> Result<Reach> {
         let (own, session) = (self.layers_in(dir)?, self.layers_in(&self.cwd)?);
         let above = session.iter().filter(|mounted| mounted.root.starts_with(dir));
         Ok(own

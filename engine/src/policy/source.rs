@@ -107,6 +107,11 @@ fn convert(value: Spanned<DeValue>) -> (Value, Spans) {
     (data, spans)
 }
 
+/// The step of a JSON Pointer that leads to `key`.
+pub fn step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 /// One value in a policy file.
 #[derive(Debug, Clone)]
 pub struct Place {
@@ -118,7 +123,7 @@ pub struct Place {
 impl Place {
     /// The place of one key or index.
     pub fn key(&self, key: impl ToString) -> Self {
-        self.at(&format!("/{}", key.to_string().replace('~', "~0").replace('/', "~1")))
+        self.at(&step(&key.to_string()))
     }
 
     /// The place that a JSON Pointer leads to.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::diagnostic::{Code, Diagnostic};
 use super::schema::schema;
-use super::source::Place;
+use super::source::{Place, step};
 use crate::text;
 
 static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
@@ -67,8 +67,7 @@ fn explain(error: &ValidationError, locate: &dyn Fn(&str) -> Place) -> Vec<(Stri
             let kind = error.instance().get("kind").and_then(Value::as_str);
             let context = kind.map(|kind| format!(" in a rule of kind {kind}")).unwrap_or_default();
             let unknown = |key: &String| {
-                let place =
-                    locate(&format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")));
+                let place = locate(&format!("{pointer}{}", step(key)));
                 let diagnostic =
                     place.key_problem(Code::UnknownKey, format!("unknown key `{key}`{context}"));
                 (

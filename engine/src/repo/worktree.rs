@@ -83,6 +83,28 @@ impl Worktree {
         }
     }
 
+    /// Whether `refs/KIND/NAME` exists, loose or packed.
+    pub fn has_ref(&self, repo: &dyn Repo, kind: &str, name: &str) -> bool {
+        let name = format!("refs/{kind}/{name}");
+        let is_loose =
+            repo.stat(&self.common_dir.join(&name)).is_some_and(|stat| stat.kind == Kind::File);
+        is_loose
+            || repo.read(&self.common_dir.join("packed-refs")).is_ok_and(|packed| {
+                memchr::memmem::find(&packed, format!(" {name}\n").as_bytes()).is_some()
+            })
+    }
+
+    /// What `origin/HEAD` names, or else the first of the usual names that exists.
+    pub fn default_branch(&self, repo: &dyn Repo) -> Option<String> {
+        let pointer = first_line(repo, &self.common_dir.join("refs/remotes/origin/HEAD"));
+        let named =
+            pointer.as_deref().and_then(|line| line.strip_prefix("ref: refs/remotes/origin/"));
+        let usual = |kind| {
+            ["main", "master", "trunk"].into_iter().find(|name| self.has_ref(repo, kind, name))
+        };
+        named.or_else(|| usual("remotes/origin")).or_else(|| usual("heads")).map(Into::into)
+    }
+
     /// Whether a merge, squash, rebase, cherry-pick or revert is being resolved.
     pub fn is_merging(&self, repo: &dyn Repo) -> bool {
         [

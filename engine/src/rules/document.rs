@@ -5,33 +5,26 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{ValidationError, Validator};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::judge::{About, FAILURE, Versions, failed};
 use super::{Judge, Problem, Ruling};
 use crate::condition::Scope;
 use crate::condition::file::File;
 use crate::condition::value::{self, Computed};
-use crate::document::fields;
+use crate::document::{fields, rough_size, validator};
 use crate::effects::{Change, Content, Operation};
 use crate::glob::Reach;
 use crate::pattern::Pattern;
 use crate::policy::Bound;
 use crate::policy::file::{Document, Limit, SchemaSource, Sections};
 use crate::repo::{Ignored, Kind};
-use crate::{Error, Gate, Result, glob, text};
+use crate::{Gate, Result, glob, text};
 
 const MOST_PROBLEMS: usize = 5_000;
 const MOST_VALUES_FOR_ALL_ERRORS: usize = 200_000;
-
-/// The validator for a rule's schema. It fetches nothing, and checks `format`.
-pub fn validator(schema: &Map<String, Value>) -> Result<Validator> {
-    let built =
-        jsonschema::options().should_validate_formats(true).build(&Value::Object(schema.clone()));
-    built.map_err(|error| Error::Request(error.to_string()))
-}
 
 pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Change) -> Vec<Ruling> {
     let unknown = judge.gate == Gate::Before
@@ -283,9 +276,7 @@ impl Checks<'_> {
             (Ok(data), Some(SchemaSource::Inline(schema))) => {
                 let validator = validator(schema)?;
                 // The library holds all of a document's errors at once.
-                if memchr::memchr2_iter(b',', b'\n', self.file.text()?.as_bytes()).count()
-                    > MOST_VALUES_FOR_ALL_ERRORS
-                {
+                if rough_size(self.file.text()?) > MOST_VALUES_FOR_ALL_ERRORS {
                     return Ok(validator
                         .validate(data)
                         .err()

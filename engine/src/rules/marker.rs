@@ -15,6 +15,7 @@ use crate::document::added_lines;
 use crate::effects::{Change, CommittedFile, Content, Invocation, Operation, PendingCommit};
 use crate::pattern::Pattern;
 use crate::policy::Bound;
+use crate::policy::alternatives;
 use crate::policy::file::{Covers, MarkerFreshness};
 use crate::repo::{Kind, nanos};
 use crate::{Gate, Verdict, text};
@@ -125,8 +126,7 @@ pub fn judge_attest(judge: &Judge, rule: &Bound, at: usize) -> Option<Ruling> {
 
 fn advice(rule: &Bound, spec: &MarkerFreshness) -> String {
     let attest = [format!("policy attest {}", rule.id)];
-    let writers =
-        super::summary::alternatives(if spec.writers.is_empty() { &attest } else { &spec.writers });
+    let writers = alternatives(if spec.writers.is_empty() { &attest } else { &spec.writers });
     let stage = if spec.covers.is_some() { "Stage the change, do" } else { "Do" };
     format!("{stage} the step that the marker stands for, then run {writers}.")
 }
@@ -296,13 +296,12 @@ fn unapproved(
     };
     let missing: Vec<_> =
         covered.iter().filter(|item| !is_approved(item)).map(ToString::to_string).collect();
-    let (shown, rest) = missing.split_at(missing.len().min(8));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+
     let why = stale.unwrap_or_else(|| "does not approve that".into());
     Ok((!missing.is_empty()).then(|| {
         format!(
-            "the commit brings {}{more}, and the marker {} {why}.",
-            shown.join(", "),
+            "the commit brings {}, and the marker {} {why}.",
+            text::some_of(&missing, 8),
             spec.marker
         )
     }))

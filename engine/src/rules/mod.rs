@@ -7,15 +7,13 @@ mod judge;
 pub mod marker;
 mod notice;
 mod protected_path;
-mod summary;
+
 mod triage;
 
 use std::path::PathBuf;
 
-pub use document::validator;
 pub use judge::Judge;
 pub use protected_path::LEAVE_IT;
-pub use summary::summary;
 
 use crate::Finding;
 use crate::effects::{Change, Operation};

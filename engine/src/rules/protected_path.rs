@@ -3,6 +3,7 @@
 use super::{Judge, Problem, Ruling};
 use crate::effects::{Change, Doubt, Operation};
 use crate::policy::Bound;
+use crate::policy::alternatives;
 
 /// The way forward where a rule names none.
 pub const LEAVE_IT: &str = "Leave it as it is, and tell the person what you needed.";
@@ -31,7 +32,7 @@ pub fn problem(judge: &Judge, rule: &Bound, change: &Change, what: &str) -> Prob
     });
     match rule.spec.kind.writers() {
         [] => problem.advising(LEAVE_IT),
-        writers => problem.advising(format!("Use {}.", super::summary::alternatives(writers))),
+        writers => problem.advising(format!("Use {}.", alternatives(writers))),
     }
 }
 

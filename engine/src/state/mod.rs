@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::policy::Project;
+use crate::policy::{Cache, Project};
 use crate::repo::{Disk, Repo, base_dir, nanos, store};
 use crate::{Error, Result, platform};
 
@@ -36,8 +36,9 @@ pub fn user_state_dir(repo: &dyn Repo) -> Option<PathBuf> {
     Some(base_dir(repo, "XDG_STATE_HOME", ".local/state")?.join("policy"))
 }
 
-pub fn cache_dir(repo: &dyn Repo, project: &Project) -> Option<PathBuf> {
-    State::of(repo, project).ok().map(|state| state.own.join("cache"))
+/// The cache of compiled layers, which is in each checkout's own state.
+pub fn cache(may_write: bool) -> Cache {
+    Cache { dir: |repo, project| Some(State::of(repo, project).ok()?.own.join("cache")), may_write }
 }
 
 impl State {

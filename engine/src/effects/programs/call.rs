@@ -1,6 +1,8 @@
 //! A program's arguments, read as its row describes them.
 
 use super::{Effects, Program, Role};
+use crate::effects::walk::Walk;
+use crate::effects::walk::text::is_among;
 
 /// One option as it was given.
 #[derive(Clone)]
@@ -13,7 +15,7 @@ pub struct Given {
 
 impl Given {
     pub fn is(&self, spelling: &str) -> bool {
-        self.spellings.split(' ').any(|own| own == spelling)
+        is_among(&self.spellings, spelling)
     }
 }
 
@@ -108,7 +110,7 @@ impl Call {
         let modes = self.row.when.iter().flat_map(|mode| &mode.given);
         let flags = self.row.flags.iter().chain(&self.row.dry_run).chain(modes);
         let mut all = valued.chain(flags.map(|key| (key, None)));
-        let exact = all.clone().find(|(key, _)| key.split(' ').any(|spelling| spelling == name));
+        let exact = all.clone().find(|(key, _)| is_among(key, name));
         let shortened = || {
             let starts =
                 |key: &str| key.split(' ').filter(|s| s.starts_with(name)).map(str::len).min();
@@ -139,6 +141,15 @@ impl Call {
 
     pub fn value<'c>(&'c self, spelling: &'c str) -> Option<&'c str> {
         self.values(spelling).last()
+    }
+
+    /// The scripts or patterns that `-e` gives, then those in the files that `-f` names.
+    pub fn scripts(&self, walk: &mut Walk) -> Vec<String> {
+        let in_files = self.values("-f").map(|file| {
+            let content = walk.read_word(file);
+            walk.text(content)
+        });
+        self.values("-e").map(Into::into).chain(in_files).collect()
     }
 
     /// The values of the options that the row does not list.

@@ -90,7 +90,7 @@ pub fn transfer(walk: &mut Walk, call: &Call) -> Status {
             continue;
         };
         if call.has_any("-D --parents") {
-            to.parent().into_iter().for_each(|dir| walk.make_dirs(dir));
+            walk.make_dirs_above(&to);
         }
         match from.filter(|from| !is_device(from)) {
             from if !copier.makes_way(walk, from.as_deref(), &to) => {}
@@ -254,7 +254,7 @@ impl Copier<'_> {
         let Some(to) = &walk.resolve(to, Links::Follow) else { return };
         if walk.kind(to).is_none() && self.filters.is_empty() && !self.removes_source {
             walk.read_tree(from);
-            to.parent().into_iter().for_each(|dir| walk.make_dirs(dir));
+            walk.make_dirs_above(to);
             walk.files.set(to, Node::Dir(Some((from.into(), before))));
             return walk.note_tree(to, &Act::Write);
         }

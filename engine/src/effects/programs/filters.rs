@@ -1,7 +1,7 @@
 //! Text filters whose output can be computed, should a guarded file or a name depend on it.
 
 use super::Call;
-use crate::effects::shell::printf::unescape;
+use crate::effects::shell::unescape;
 use crate::effects::walk::text::{self, UNKNOWN_NAME, from_bytes, to_bytes};
 use crate::effects::walk::{Data, Status, Walk};
 use crate::glob::wildcard::named_class;

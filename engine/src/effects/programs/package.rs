@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Call, Program, wrappers};
+use super::{Call, Program};
 use crate::effects::walk::{Status, Walk};
+use crate::text::command_line;
 
 #[derive(Deserialize)]
 struct Package {
@@ -49,10 +50,10 @@ fn nearest(walk: &mut Walk) -> Option<(PathBuf, Package)> {
 }
 
 fn run_script(walk: &mut Walk, dir: PathBuf, package: &Package, name: &str, arguments: &[String]) {
-    (walk.shell.dir, walk.shell.logical_dir) = (Some(dir), None);
+    walk.shell.enter(Some(dir));
     for (prefix, arguments) in [("pre", &[][..]), ("", arguments), ("post", &[])] {
         if let Some(line) = package.scripts.get(&format!("{prefix}{name}")) {
-            walk.as_found_on_disk(|walk| walk.run_line(&wrappers::command_line(line, arguments)));
+            walk.as_found_on_disk(|walk| walk.run_line(&command_line(line, arguments)));
         }
     }
 }

@@ -149,3 +149,15 @@ fn are_same(walk: &mut Walk, first: &str, second: &str) -> Option<bool> {
         .then_some(())?;
     Some(walk.file_text(&first)? == walk.file_text(&second)?)
 }
+
+/// The tool for the `*** Begin Patch` format, run as a program.
+pub fn apply_patch(walk: &mut Walk, call: &Call) -> Status {
+    let patch = call.words.first().cloned().unwrap_or_else(|| {
+        let input = walk.input();
+        walk.text(input)
+    });
+    if !text::is_known(&patch) {
+        walk.opaque("part of the patch is not known");
+    }
+    walk.apply_envelope(&patch)
+}

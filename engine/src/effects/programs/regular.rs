@@ -95,8 +95,8 @@ pub fn apply(walk: &mut Walk, word: &str, role: Role) -> Option<Status> {
         }
         Role::Fill => walk.write_word(&join(word, UNKNOWN_NAME), Data::UNKNOWN, false),
         Role::Chdir => {
-            walk.shell.dir = walk.locate(word, Links::Follow);
-            walk.shell.logical_dir = None;
+            let dir = walk.locate(word, Links::Follow);
+            walk.shell.enter(dir);
         }
         Role::Shell => return Some(walk.run_line(word)),
     }

@@ -83,14 +83,25 @@ impl Walk<'_> {
         self.found.commands.get_mut(self.actor.process?)
     }
 
+    /// Says that the current program changes nothing.
+    pub(super) fn report_read_only(&mut self) {
+        if let Some(invocation) = self.current() {
+            invocation.read_only = true;
+        }
+    }
+
     pub fn report_variable(&mut self, name: &str, value: &str) {
         let pair = (name.to_owned(), self.shown(value));
-        self.current().into_iter().for_each(|invocation| invocation.env.push(pair.clone()));
+        if let Some(invocation) = self.current() {
+            invocation.env.push(pair);
+        }
     }
 
     pub fn report_script(&mut self, path: Option<PathBuf>) {
         let script = path.map(|path| self.shown_path(&path));
-        self.current().into_iter().for_each(|invocation| invocation.script = script.clone());
+        if let Some(invocation) = self.current() {
+            invocation.script = script;
+        }
     }
 
     /// Reads what follows an interpreter's script as the script's own arguments.

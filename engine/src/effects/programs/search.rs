@@ -23,11 +23,7 @@ struct Search {
 }
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
-    let mut patterns: Vec<String> = call.values("-e").map(Into::into).collect();
-    for file in call.values("-f") {
-        let content = walk.read_word(file);
-        patterns.push(walk.text(content).trim_end_matches('\n').into());
-    }
+    let mut patterns = call.scripts(walk);
     let has_pattern = !patterns.is_empty() || call.has("--files");
     patterns.extend(call.operand(0).filter(|_| !has_pattern).map(Into::into));
     let roots = call.operands_from(usize::from(!has_pattern)).to_vec();
@@ -76,8 +72,10 @@ fn combine(call: &Call, patterns: &[String]) -> String {
         name if name == "egrep" || call.has("-E") => Dialect::Extended,
         _ => Dialect::Basic,
     };
-    let each =
-        patterns.iter().flat_map(|text| text.split('\n')).map(|p| regexes::translate(p, dialect));
+    let each = patterns
+        .iter()
+        .flat_map(|text| text.trim_end_matches('\n').split('\n'))
+        .map(|p| regexes::translate(p, dialect));
     let any = each.collect::<Vec<_>>().join("|");
     match (call.has("-x"), call.has("-w")) {
         (true, _) => format!("^(?:{any})$"),

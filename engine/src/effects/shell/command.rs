@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Jump;
 use super::syntax::{Redirect, Simple, Statement};
 use crate::effects::walk::{Data, Status, Walk};
-use crate::text::shell_quote;
+use crate::text::command_line;
 
 impl Walk<'_> {
     pub(super) fn run_simple(&mut self, simple: &Simple, redirects: &[Redirect]) -> Status {
@@ -74,8 +74,7 @@ impl Walk<'_> {
         if self.shell.has_option("expand_aliases") && self.shell.aliases.contains_key(name) {
             let aliases = self.shell.aliases.clone();
             let text = Rc::make_mut(&mut self.shell.aliases).remove(name).unwrap_or_default();
-            let line = arguments.iter().fold(text, |line, word| line + " " + &shell_quote(word));
-            let status = self.evaluate_script(&line);
+            let status = self.evaluate_script(&command_line(&text, arguments));
             self.shell.aliases = aliases;
             return status;
         }

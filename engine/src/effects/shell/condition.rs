@@ -2,7 +2,7 @@
 
 use super::syntax::Test;
 use crate::effects::programs::regexes::{self, Dialect};
-use crate::effects::walk::text::{from_path, is_known};
+use crate::effects::walk::text::{from_path, is_among, is_known};
 use crate::effects::walk::{Links, Walk};
 use crate::glob::wildcard;
 use crate::repo::Kind;
@@ -87,8 +87,7 @@ impl Walk<'_> {
             return Some(word.is_empty() == (operator == "-z"));
         }
         let links = if matches!(operator, "-L" | "-h") { Links::Keep } else { Links::Follow };
-        let is_about_file =
-            "-e -a -f -d -s -r -w -x -L -h".split(' ').any(|known| known == operator);
+        let is_about_file = is_among("-e -a -f -d -s -r -w -x -L -h", operator);
         let path = is_about_file.then(|| self.locate(word, links))??;
         let Some(kind) = self.kind(&path) else {
             return (!self.has_lost_track() && is_known(&from_path(&path))).then_some(false);

@@ -8,11 +8,12 @@ mod condition;
 mod expand;
 mod flow;
 mod glob;
+mod loops;
 mod parameter;
 mod parse;
 mod parse_cost;
 mod parse_word;
-pub mod printf;
+
 mod redirect;
 mod syntax;
 mod unparsed;
@@ -21,6 +22,8 @@ mod variables;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+pub use builtins::printf::unescape;
 
 use super::limits;
 use super::walk::{Status, Stream, Walk};
@@ -31,7 +34,7 @@ pub struct Shell {
     /// The resolved working directory, if it is known.
     pub dir: Option<PathBuf>,
     /// The same as it was reached through links, which is what `cd ..` starts from.
-    pub logical_dir: Option<PathBuf>,
+    logical_dir: Option<PathBuf>,
     pub streams: Rc<BTreeMap<i32, Stream>>,
     /// `$0`, `$1` and so on.
     pub arguments: Rc<Vec<String>>,
@@ -59,6 +62,9 @@ pub struct Shell {
     status: Status,
 }
 
+/// A working directory, resolved and as it was reached.
+pub struct Whereabouts(Option<PathBuf>, Option<PathBuf>);
+
 /// A command that skips the ones after it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Jump {
@@ -71,6 +77,20 @@ enum Jump {
 impl Shell {
     pub fn new(dir: &Path) -> Self {
         Self { dir: Some(dir.into()), ..Self::default() }
+    }
+
+    /// Changes to a resolved directory, or with `None` to one that is not known.
+    pub fn enter(&mut self, dir: Option<PathBuf>) {
+        (self.dir, self.logical_dir) = (dir, None);
+    }
+
+    /// Where the shell is, for [`Shell::return_to`].
+    pub fn whereabouts(&self) -> Whereabouts {
+        Whereabouts(self.dir.clone(), self.logical_dir.clone())
+    }
+
+    pub fn return_to(&mut self, Whereabouts(dir, logical_dir): Whereabouts) {
+        (self.dir, self.logical_dir) = (dir, logical_dir);
     }
 
     pub fn has_option(&self, name: &str) -> bool {

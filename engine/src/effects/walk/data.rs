@@ -97,12 +97,6 @@ impl Walk<'_> {
         Some(flat)
     }
 
-    /// Counts computed bytes. `None` once there have been too many.
-    pub fn compute(&mut self, bytes: usize) -> Option<()> {
-        self.spent.computed = self.spent.computed.saturating_add(bytes);
-        (self.spent.computed <= limits::COMPUTED_BYTES).then_some(())
-    }
-
     /// Whether the data can be had without a file, a directory or git.
     pub fn is_at_hand(&mut self, data: Data) -> bool {
         let costly = |piece: &Piece| matches!(piece, Piece::Disk(_) | Piece::Later(..));

@@ -125,9 +125,16 @@ impl Walk<'_> {
         missing.into_iter().rev().for_each(|dir| self.put(dir, Node::Dir(None)));
     }
 
+    /// Creates the directories that `path` needs.
+    pub fn make_dirs_above(&mut self, path: &Path) {
+        if let Some(dir) = path.parent() {
+            self.make_dirs(dir);
+        }
+    }
+
     /// Writes a file as archivers and patch tools do, with the directories that it needs.
     pub fn put_with_dirs(&mut self, path: &Path, node: Node) {
-        path.parent().into_iter().for_each(|dir| self.make_dirs(dir));
+        self.make_dirs_above(path);
         self.put(path, node);
     }
 

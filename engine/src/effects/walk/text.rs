@@ -118,6 +118,11 @@ pub fn lines<T: AsRef<str>>(items: impl IntoIterator<Item = T>, end: &str) -> St
     items.into_iter().fold(String::new(), |text, item| text + item.as_ref() + end)
 }
 
+/// Whether `word` is in a list that spaces separate.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
 impl Walk<'_> {
     /// A new hole that is shown as `written`.
     pub fn hole(&mut self, written: &Arc<str>, is_name: bool, value: Option<Data>) -> String {

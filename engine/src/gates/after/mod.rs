@@ -20,7 +20,7 @@ use survey::{Difference, Survey};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::guards::Guards;
-use crate::policy::{Mounted, purpose};
+use crate::policy::{Mounted, Purpose};
 use crate::repo::Disk;
 use crate::rules::Ruling;
 use crate::state::State;
@@ -82,7 +82,7 @@ impl<'a> Watch<'a> {
         )?;
         let stale = mapped.as_ref().map(Mapped::stale).unwrap_or_default();
         // What git ignores may have changed, and with it where such globs are followed.
-        let floats = |mounted: &Mounted| mounted.layer.floats(purpose::WATCH);
+        let floats = |mounted: &Mounted| mounted.layer.floats(Purpose::WATCH);
         let renews =
             call.is_none() && self.guards.policies.layers_in(&self.root)?.iter().any(floats);
         if !stale.is_empty() || known.as_ref() != Some(&coverage) || renews {

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::Serialize;
 
 use super::Watch;
+use crate::policy::Purpose;
 use crate::repo::{Blobs, Disk, Kind, Repo, resolve, store};
 use crate::state::audit::{Happening, Record};
 use crate::state::calls::Phase;
@@ -128,10 +129,8 @@ impl Watch<'_> {
         );
         if let Some(now) = now {
             // What is read-protected is never copied, so it is moved.
-            let is_secret =
-                self.guards.policies.purposes_of(&path, false, crate::policy::purpose::READ)
-                    != Ok(0);
-            if is_secret && !breach.grows {
+
+            if self.guards.policies.is_secret(&path) && !breach.grows {
                 store::rename(&path, &kept)?
             } else {
                 store::keep_aside(&path, &kept, now.kind)?
@@ -170,12 +169,8 @@ impl Watch<'_> {
 
     /// A guarded directory that held only what should not have been created goes with it.
     fn remove_emptied_dirs(&self, dir: &Path) {
-        let is_guarded_below = |dir: &Path| {
-            self.guards
-                .policies
-                .purposes_of(dir, true, crate::policy::purpose::WATCH)
-                .is_ok_and(|found| found != 0)
-        };
+        let is_guarded_below =
+            |dir: &Path| self.guards.policies.concerns(dir, true, Purpose::WATCH) == Ok(true);
         let emptied =
             dir.ancestors().take_while(|dir| **dir != *self.root && is_guarded_below(dir));
         _ = emptied

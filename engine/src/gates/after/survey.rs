@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use crate::Result;
 use crate::gates::guards::Guards;
 use crate::glob::Reach;
-use crate::policy::{POLICY_DIR, purpose};
+use crate::policy::{POLICY_DIR, Purpose};
 use crate::repo::git::blob_id;
 use crate::repo::{Disk, Kind, Repo, Worktree, resolve};
 use crate::state::State;
@@ -62,7 +62,7 @@ impl<'a> Survey<'a> {
             policies
                 .native_layers(root)?
                 .iter()
-                .for_each(|mounted| starts.extend(mounted.layer.absolute_starts(purpose::WATCH)));
+                .for_each(|mounted| starts.extend(mounted.layer.absolute_starts(Purpose::WATCH)));
         }
         starts.retain(|start| start.parent().is_some());
         starts.extend(own_dirs.iter().cloned().chain(roots));
@@ -115,7 +115,7 @@ impl<'a> Survey<'a> {
             // A file that has become read-protected gives up its copy.
             let reusable = known.get(path.as_os_str()).filter(|node| {
                 node.stat.is_some_and(|stat| stat.kind != Kind::Dir)
-                    && !(is_copy(node) && self.is_secret(&path))
+                    && !(is_copy(node) && self.guards.policies.is_secret(&path))
             });
             self.baseline.nodes.extend(reusable.map(|node| (path.clone().into(), node.clone())));
             if reusable.is_none_or(|node| !node.settled || node.stat != Disk.stat(&path))
@@ -140,15 +140,15 @@ impl<'a> Survey<'a> {
         });
         let is_dir = stat.is_some_and(|stat| stat.kind == Kind::Dir);
         let purposes =
-            self.guards.policies.purposes_of(path, is_dir, purpose::WATCH | purpose::MARKER)?;
+            self.guards.policies.purposes_of(path, is_dir, Purpose::WATCH | Purpose::MARKER)?;
         let old = known.as_ref().and_then(|node| node.version.clone());
         let kept_for_itself = !is_dir
-            || (purposes & purpose::WATCH != 0 && *path != *self.guards.policies.project().root);
+            || (purposes.contains(Purpose::WATCH) && *path != *self.guards.policies.project().root);
         let (new, extends) = stat
             .filter(|_| kept_for_itself)
             .map(|stat| Version::observe(path, stat, old.as_ref()))
             .unzip();
-        let timed = purposes & purpose::MARKER != 0;
+        let timed = purposes.contains(Purpose::MARKER);
         let version = if Version::same(old.as_ref(), new.as_ref(), timed) {
             old
         } else {
@@ -193,16 +193,14 @@ impl<'a> Survey<'a> {
 
     fn is_wanted(&self, path: &Path, kind: Kind) -> Result<bool> {
         let policies = self.guards.policies;
-        let watched = |path: &Path, is_dir| {
-            policies.purposes_of(path, is_dir, purpose::WATCH).map(|found| found != 0)
-        };
+        let watched = |path: &Path, is_dir| policies.concerns(path, is_dir, Purpose::WATCH);
         if kind != Kind::Dir {
             return watched(path, false);
         }
         let parent_reach = policies
             .layers_for(path)?
             .iter()
-            .map(|mounted| mounted.reach(path, purpose::WATCH))
+            .map(|mounted| mounted.reach(path, Purpose::WATCH))
             .max();
         Ok(match parent_reach.unwrap_or(Reach::No) {
             Reach::No => false,
@@ -216,10 +214,6 @@ impl<'a> Survey<'a> {
         })
     }
 
-    fn is_secret(&self, path: &Path) -> bool {
-        self.guards.policies.purposes_of(path, false, purpose::READ) != Ok(0)
-    }
-
     /// Keeps the bytes of the new versions. One that cannot be kept is still compared by its digest.
     pub fn keep(&mut self, state: &State) {
         let mut differences = std::mem::take(&mut self.differences);
@@ -227,7 +221,7 @@ impl<'a> Survey<'a> {
             .iter_mut()
             .filter(|d| {
                 d.new.as_ref().is_some_and(|new| new.kind() == Kind::File)
-                    && !self.is_secret(&d.path)
+                    && !self.guards.policies.is_secret(&d.path)
             })
             .collect();
         files.retain_mut(|difference| {

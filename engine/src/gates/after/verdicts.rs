@@ -12,7 +12,8 @@ use crate::condition::facts::EventFacts;
 use crate::effects::{Change, Content, Operation};
 use crate::gates::guards::{Guards, Own};
 use crate::gates::self_protection;
-use crate::policy::{Policies, purpose};
+use crate::policy::load::may_be_input;
+use crate::policy::{Policies, Purpose};
 use crate::repo::{Blobs, Disk, Kind, MAX_FILE_BYTES, Repo, View};
 use crate::rules::{Judge, Ruling};
 use crate::state::calls::OpenCall;
@@ -59,14 +60,10 @@ impl Watch<'_> {
     ) -> Result<Vec<Ruling>> {
         let (before, now) = (self.past(differences), self.guards.policies);
         // A call cannot switch off the rule that it breaks, so a changed policy is read as it was.
-        let was_input = |path: &Path| {
-            path.extension().is_some_and(|extension| {
-                extension.eq_ignore_ascii_case("toml") || extension == "json"
-            })
-        };
+
         let policy_changed = differences
             .iter()
-            .any(|d| was_input(&d.path) || self.guards.own(&d.path) == Some(Own::Policy));
+            .any(|d| may_be_input(&d.path) || self.guards.own(&d.path) == Some(Own::Policy));
         let earlier = policy_changed.then(|| Policies::new(before.clone(), &now.cwd));
         let earlier =
             earlier.as_ref().map(|policies| Guards::new(policies, self.guards.wiring, true));
@@ -100,7 +97,7 @@ impl Watch<'_> {
             rulings.extend(
                 guards
                     .policies
-                    .rules_near(&change.path, change.is_dir, purpose::WRITE)?
+                    .rules_near(&change.path, change.is_dir, Purpose::WRITE)?
                     .iter()
                     .flat_map(|rule| judge.change(rule, &change)),
             );

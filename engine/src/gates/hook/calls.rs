@@ -9,7 +9,7 @@ use crate::gates::after::{Compared, Watch, state_breach};
 use crate::gates::before::{self, Assessment};
 use crate::gates::self_protection::grants_waiver;
 use crate::gates::speak;
-use crate::policy::{Mounted, Origin, Project, purpose};
+use crate::policy::{Mounted, Origin, Project, Purpose};
 use crate::repo::{Disk, Repo, store};
 use crate::rules::Ruling;
 use crate::state::audit::{Happening, Record};
@@ -47,11 +47,7 @@ impl Hook<'_> {
                 .filter(|change| change.operation != Operation::Read && !change.is_dir)
         };
         let noticed = writes().filter(|change| {
-            is_shell
-                && self
-                    .policies()
-                    .purposes_of(&change.path, false, purpose::NOTICE)
-                    .is_ok_and(|found| found != 0)
+            is_shell && self.policies().concerns(&change.path, false, Purpose::NOTICE) == Ok(true)
         });
         let changes: Vec<_> =
             noticed.take(super::MOST_RECORDS).map(|change| change.path.as_path().into()).collect();

@@ -13,9 +13,9 @@ use crate::policy::file::{Kind, Occasion};
 use crate::policy::{POLICY_DIR, Policies, Project};
 use crate::repo::{Disk, Repo, resolve};
 use crate::rules::Ruling;
-use crate::state::State;
 use crate::state::audit::{Happening, Record};
 use crate::state::calls::Phase;
+use crate::state::{self, State};
 use crate::{Call, Decision, Error, Event, Finding, Gate, Moment, Result, Verdict};
 
 /// The session of `policy doctor`'s probe, which leaves no trace.
@@ -173,7 +173,8 @@ impl<'a> Hook<'a> {
         if let Some(watch) = self.watch.as_ref().filter(|watch| watch.root == project.root) {
             return work(watch);
         }
-        let policies = Policies::new(self.policies().repo.clone(), &project.root).cached(true);
+        let policies =
+            Policies::new(self.policies().repo.clone(), &project.root).cached(state::cache(true));
         work(&Watch::new(&Guards::new(&policies, self.guards.wiring, true), &self.event.host)?)
     }
 

@@ -3,9 +3,10 @@
 mod expressions;
 mod values;
 
-use expressions::available;
 use std::collections::HashMap;
 use std::path::Path;
+
+use expressions::available;
 
 use super::diagnostic::{Code, Diagnostic};
 use super::example::Example;
@@ -16,8 +17,9 @@ use super::loaded::{Loaded, LoadedFile, Written};
 use super::source::Place;
 use crate::condition::Lets;
 use crate::condition::check::{self, Needs};
-use crate::condition::program::{self};
+use crate::condition::program;
 use crate::condition::value::Ty;
+use crate::document::validator;
 use crate::glob::{self, Anchors, Globs};
 use crate::pattern::Pattern;
 
@@ -286,7 +288,7 @@ impl Checks<'_> {
             .into_iter()
             .chain(rule.sections.as_ref().map(|sections| ("/sections/schema", &sections.schema)))
         {
-            if let Err(error) = crate::rules::validator(schema) {
+            if let Err(error) = validator(schema) {
                 self.report(
                     pointer,
                     Code::BadSchema,

@@ -1,11 +1,11 @@
 //! Globs, patterns, commands, durations and paths, each judged by itself.
 
-use super::Checks;
 use std::path::{Component, Path};
 
 use serde_json::{Map, Value};
 
-use crate::condition::program::{self};
+use super::Checks;
+use crate::condition::program;
 use crate::effects::CommandPattern;
 use crate::glob::{self, GlobError};
 use crate::pattern::Pattern;

@@ -12,11 +12,7 @@ use crate::effects::walk::text::{UNKNOWN, is_known};
 use crate::effects::walk::{Data, Links, Status, Walk};
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
-    let mut parts: Vec<String> = call.values("-e").map(Into::into).collect();
-    for file in call.values("-f") {
-        let content = walk.read_word(file);
-        parts.push(walk.text(content));
-    }
+    let parts = call.scripts(walk);
     let operands = call.operands_from(usize::from(parts.is_empty()));
     let program = if parts.is_empty() {
         call.operand(0).unwrap_or_default().into()

@@ -9,6 +9,7 @@ mod expressions;
 mod handles;
 mod interpreters;
 mod library;
+mod members;
 mod naming;
 mod statements;
 mod strings;

@@ -76,8 +76,7 @@ impl Reader<'_, '_> {
             "walk" => self.tree(first),
             "chdir" => {
                 let dir = self.walk.locate(first, Links::Follow);
-                (self.walk.shell.dir, self.walk.shell.logical_dir) =
-                    (dir.filter(|_| !self.is_muted), None);
+                self.walk.shell.enter(dir.filter(|_| !self.is_muted));
                 Value::unknown()
             }
             _ => return None,

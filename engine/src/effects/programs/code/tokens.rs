@@ -1,6 +1,7 @@
 //! Code as a tree of tokens. It is lenient, and one scan serves every language.
 
-use crate::effects::shell::printf::unescape;
+use crate::effects::shell::unescape;
+use crate::effects::walk::text::is_among;
 
 /// Brackets and interpolations that nest deeper than this are not looked into.
 const DEPTH: usize = 40;
@@ -41,7 +42,7 @@ impl Token {
     }
 
     pub fn is_any(&self, words: &str) -> bool {
-        matches!(self, Self::Name(own) | Self::Sign(own) if words.split(' ').any(|word| word == own))
+        matches!(self, Self::Name(own) | Self::Sign(own) if is_among(words, own))
     }
 
     pub fn ends_statement(&self) -> bool {

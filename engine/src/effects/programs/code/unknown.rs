@@ -1,10 +1,10 @@
 //! Calls of functions that are not known, where a guarded name raises a doubt.
 
 use super::Reader;
-use super::library::is_among;
+
 use super::value::{Arguments, Value};
 use crate::effects::programs::regular::loads_environment;
-use crate::effects::walk::text::{self, UNKNOWN};
+use crate::effects::walk::text::{self, UNKNOWN, is_among};
 
 /// Functions that are given names of files and neither read nor change them.
 const HARMLESS: &str = "print puts p pp say warn log info debug warning error write len repr exists \

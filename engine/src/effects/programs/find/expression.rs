@@ -3,6 +3,8 @@
 use std::iter::Peekable;
 use std::slice::Iter;
 
+use crate::effects::walk::text::is_among;
+
 /// Parentheses and `!` may nest this deep.
 const DEPTH: usize = 32;
 const VALUED: &str = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -type -xtype \
@@ -69,7 +71,7 @@ fn one(words: &mut Peekable<Iter<String>>, depth: usize) -> Option<Expression> {
             }
         },
         "-fprintf" => arguments.extend(words.take(2).cloned()),
-        _ if name.starts_with("-newer") || VALUED.split(' ').any(|valued| valued == name) => {
+        _ if name.starts_with("-newer") || is_among(VALUED, name) => {
             arguments.push(words.next()?.clone());
         }
         _ if !name.starts_with('-') => return None,

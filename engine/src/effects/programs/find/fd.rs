@@ -1,11 +1,12 @@
 //! fd, which finds by a pattern on the name and skips what ripgrep skips.
 
-use super::super::regexes::{self, Dialect};
-use super::super::tree_filter::TreeFilter;
-use super::super::{Call, wrappers};
+use crate::effects::programs::regexes::{self, Dialect};
+use crate::effects::programs::tree_filter::TreeFilter;
+use crate::effects::programs::{Call, xargs};
 use crate::effects::walk::text::{self, UNKNOWN, base_name, from_path};
 use crate::effects::walk::{Links, Status, Walk};
 use crate::glob;
+use crate::text::command_line;
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let is_exec = |word: &String| matches!(word.as_str(), "-x" | "--exec" | "-X" | "--exec-batch");
@@ -18,9 +19,9 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
         return Status::Likely;
     };
     let command = command.strip_suffix(&[";".into()]).unwrap_or(command);
-    let names = wrappers::arguments_matter(walk, command).then(|| found(walk, &search)).flatten();
-    let line = wrappers::command_line("", command).replace("'{}'", "{}");
-    wrappers::run_for_each(walk, &line, &names.unwrap_or(vec![UNKNOWN.into()]));
+    let names = xargs::arguments_matter(walk, command).then(|| found(walk, &search)).flatten();
+    let line = command_line("", command).replace("'{}'", "{}");
+    xargs::run_for_each(walk, &line, &names.unwrap_or(vec![UNKNOWN.into()]));
     Status::Likely
 }
 

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use expression::Expression;
 
 use super::regexes::{self, Dialect};
-use super::{Call, wrappers};
+use super::{Call, xargs};
 use crate::effects::walk::text::{self, UNKNOWN, base_name, from_path};
 use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::effects::{Access, limits};
@@ -85,7 +85,7 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     for (_, arguments) in primaries.iter().filter(|p| p.0.starts_with("-fprint") || p.0 == "-fls") {
         arguments.iter().take(1).for_each(|file| walk.write_word(file, Data::UNKNOWN, false));
     }
-    if has("-delete") || commands.iter().any(|command| wrappers::arguments_matter(walk, command)) {
+    if has("-delete") || commands.iter().any(|command| xargs::arguments_matter(walk, command)) {
         let printed = find.search(walk, &expression);
         if find.is_partial && !find.only_deletes {
             commands.iter().for_each(|command| _ = execute(walk, command, &[UNKNOWN.into()]));
@@ -234,7 +234,7 @@ impl Find {
             "-print" => self.printed.extend([&entry.name, "\n"]),
             "-print0" => self.printed.extend([&entry.name, "\0"]),
             "-printf" => {
-                let format = crate::effects::shell::printf::unescape(value);
+                let format = crate::effects::shell::unescape(value);
                 let known = walk.filled_in(&format, "%p", &entry.name);
                 let known = walk.filled_in(&known, "%f", base_name(&entry.name));
                 self.printed += &known.replace('%', UNKNOWN);
@@ -296,7 +296,7 @@ impl Find {
             if !name.ends_with("dir") {
                 return execute(walk, command, std::slice::from_ref(&entry.name));
             }
-            (walk.shell.dir, walk.shell.logical_dir) = (entry.path.parent().map(Into::into), None);
+            walk.shell.enter(entry.path.parent().map(Into::into));
             execute(walk, command, &[format!("./{}", base_name(&entry.name))])
         });
         if status == Status::Likely { Some(true) } else { status.holds() }

@@ -1,6 +1,6 @@
 //! Which branch is checked out, and which ones a push updates.
 
-use super::{Command, only_reads, questioner, tree};
+use super::{Command, questioner, tree};
 use crate::effects::Push;
 use crate::effects::walk::Walk;
 use crate::effects::walk::text::{UNKNOWN, is_known};
@@ -18,17 +18,6 @@ pub(super) fn current(walk: &mut Walk, checkout: &Worktree) -> Option<String> {
 
 fn move_head(walk: &mut Walk, git: &Command, head: Head) {
     walk.git.heads.entry(git.top().into()).or_default().push(head);
-}
-
-/// Whether `refs/KIND/NAME` exists, loose or packed.
-pub(super) fn has_ref(walk: &Walk, checkout: &Worktree, kind: &str, name: &str) -> bool {
-    let name = format!("refs/{kind}/{name}");
-    let is_packed = |packed: crate::repo::Bytes| {
-        memchr::memmem::find(&packed, format!(" {name}\n").as_bytes()).is_some()
-    };
-    let loose = walk.repo.stat(&checkout.common_dir.join(&name));
-    loose.is_some_and(|stat| stat.kind == crate::repo::Kind::File)
-        || walk.repo.read(&checkout.common_dir.join("packed-refs")).is_ok_and(is_packed)
 }
 
 /// `git checkout` and `git switch`.
@@ -64,7 +53,7 @@ pub(super) fn checkout(walk: &mut Walk, git: &Command) {
 }
 
 fn is_commit(walk: &Walk, git: &Command, name: &str) -> bool {
-    let has = |kind| has_ref(walk, &git.checkout, kind, name);
+    let has = |kind| git.checkout.has_ref(walk.repo, kind, name);
     name.contains(['~', '^', '@'])
         || name.len() >= 7 && name.chars().all(|c| c.is_ascii_hexdigit())
         || !has("heads") && (name.starts_with("origin/") || has("remotes") || has("tags"))
@@ -86,7 +75,7 @@ pub(super) fn name(walk: &mut Walk, git: &Command) {
     let current = current(walk, &git.checkout);
     let lists = call.has_any("-l --contains --merged --no-merged --points-at");
     if lists || call.operands.is_empty() && !call.has_any("-u --unset-upstream") {
-        only_reads(walk);
+        walk.report_read_only();
     }
     if call.name != "git branch" {
         return;

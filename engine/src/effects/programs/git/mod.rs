@@ -9,13 +9,14 @@ mod tree;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Call, Effects, regular, wrappers};
+use super::{Call, Effects, regular};
 use crate::effects::commit::Step;
 use crate::effects::pathspec::Pathspec;
 use crate::effects::walk::text::is_known;
 use crate::effects::walk::{Links, Node, Status, Time, Walk};
 use crate::effects::{GitCall, limits};
 use crate::repo::{Git, Head, Worktree};
+use crate::text::command_line;
 
 /// What earlier git commands of the line have done.
 #[derive(Default)]
@@ -124,14 +125,14 @@ fn run_alias(walk: &mut Walk, call: &Call, config: &[(String, String)]) -> Statu
     walk.as_found_on_disk(|walk| match alias.strip_prefix('!') {
         Some(line) => walk.subshell(|walk| {
             let dir = walk.shell.dir.clone();
-            walk.shell.dir =
-                dir.and_then(|dir| checkout_of(walk, &dir)).map(|checkout| checkout.top);
+            let checkout = dir.and_then(|dir| checkout_of(walk, &dir));
+            walk.shell.enter(checkout.map(|checkout| checkout.top));
             let line = if arguments.is_empty() { line.into() } else { format!("{line} \"$@\"") };
             walk.run_shell(&line, call.operands.clone())
         }),
         None => {
-            let start = format!("{} {alias}", wrappers::command_line("git", &kept));
-            walk.run_line(&wrappers::command_line(&start, arguments))
+            let start = format!("{} {alias}", command_line("git", &kept));
+            walk.run_line(&command_line(&start, arguments))
         }
     })
 }
@@ -142,17 +143,13 @@ fn configure(walk: &mut Walk, call: &Call) {
         || matches!(call.operand(0), Some("get" | "list"))
         || operands.len() < 2 && !call.has_any("--unset --unset-all --remove-section -e");
     if only_asks {
-        return only_reads(walk);
+        return walk.report_read_only();
     }
     if let Some(file) = call.value("-f") {
         regular::apply(walk, file, super::Role::Write);
     } else if let [key, value] = operands {
         walk.git.config.push((key.clone(), value.clone()));
     }
-}
-
-fn only_reads(walk: &mut Walk) {
-    walk.current().into_iter().for_each(|invocation| invocation.read_only = true);
 }
 
 /// Git, unless it has been asked too often.
@@ -205,7 +202,7 @@ impl Command<'_> {
                 word.contains(['*', '?', ':', '['])
                     || walk.locate(word, Links::Keep).is_some_and(|path| {
                         (walk.kind(&path).is_some() || walk.is_guarded(&path) && word.contains('.'))
-                            && !branch::has_ref(walk, &self.checkout, "heads", word)
+                            && !self.checkout.has_ref(walk.repo, "heads", word)
                     })
             };
             usize::from(!self.call.operand(0).is_none_or(is_path))

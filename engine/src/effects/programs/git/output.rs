@@ -32,7 +32,7 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) -> Status {
         _ => None,
     };
     if let Some(answer) = answer {
-        super::only_reads(walk);
+        walk.report_read_only();
         walk.print_text(answer + "\n");
         return Status::Success;
     }

@@ -31,11 +31,7 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     {
         (suffix, operands) = (first, rest);
     }
-    let mut parts: Vec<String> = call.values("-e").map(Into::into).collect();
-    for file in call.values("-f") {
-        let content = walk.read_word(file);
-        parts.push(walk.text(content));
-    }
+    let mut parts = call.scripts(walk);
     if parts.is_empty()
         && let [first, rest @ ..] = operands
     {

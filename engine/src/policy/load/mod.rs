@@ -1,4 +1,7 @@
-//! From the files of one layer to its rules: reading, `extends` and overrides.
+//! From the files of one layer to its rules.
+
+mod extends;
+mod version;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -6,20 +9,19 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::diagnostic::{Code, Diagnostic};
-use super::example::Example;
-use super::file::{RuleSpec, VERSION};
-use super::loaded::{Loaded, LoadedFile, Settings, Written};
-use super::source::{Place, Source};
-use super::validate::validate;
-use super::{Origin, Site, checks, packs};
 use crate::document::Format;
 use crate::effects::Program;
+use crate::policy::diagnostic::{Code, Diagnostic};
+use crate::policy::example::Example;
+use crate::policy::file::{RuleSpec, VERSION};
+use crate::policy::loaded::{Loaded, LoadedFile, Settings, Written};
+use crate::policy::source::{Place, Source};
+use crate::policy::validate::validate;
+use crate::policy::{Origin, Site, checks, packs};
 use crate::repo::{Kind, Repo, Worktree, resolve};
-use crate::text;
+use crate::{Error, platform, text};
 
 const MAX_POLICY_BYTES: usize = 8 << 20;
-const MAX_EXTENDS_DEPTH: usize = 32;
 
 /// Reads and checks one layer. `lint` and `hook` both come through here.
 pub fn load(repo: &dyn Repo, site: &Site) -> Loaded {
@@ -57,6 +59,11 @@ pub fn is_policy_name(name: &Path) -> bool {
     let hidden = name.as_os_str().as_encoded_bytes().starts_with(b".#")
         || name.as_os_str().as_encoded_bytes().starts_with(b"._");
     !hidden && name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+/// Whether a policy could be made from the file: it may be extended, or hold a schema.
+pub fn may_be_input(path: &Path) -> bool {
+    matches!(Format::of(path), Format::Toml | Format::Json | Format::Yaml)
 }
 
 type Overrides = (Place, Map<String, Value>);
@@ -107,44 +114,33 @@ impl Loader<'_> {
         self.loaded.diagnostics.push(diagnostic);
     }
 
-    /// A file's text. A repository's policy reads nothing outside that repository.
+    /// A file's text, or else a report at the place that asks for it.
     fn read(&mut self, path: &Path, asker: &Place) -> Option<String> {
         let real = self.depend_on(path);
-        let top = Worktree::find(self.repo, &self.site.files_root())
-            .map_or_else(|| self.site.files_root(), |worktree| worktree.top);
-        let read = if self.site.origin == Origin::Project && !real.starts_with(&top) {
+        self.text_at(path, &real, asker).map_err(|diagnostic| self.report(diagnostic)).ok()
+    }
+
+    /// A repository's policy reads nothing outside that repository.
+    fn text_at(&self, path: &Path, real: &Path, asker: &Place) -> Result<String, Diagnostic> {
+        let root = self.site.files_root();
+        let top = Worktree::find(self.repo, &root).map_or(root, |worktree| worktree.top);
+        if self.site.origin == Origin::Project && !real.starts_with(&top) {
             let message = format!("{} is outside the repository", path.display());
-            Err(asker.problem(Code::PathLeavesRoot, message).help(
-                "copy the file into the repository, or put it in the user's or the machine's layer",
-            ))
-        } else {
-            let bytes = self
-                .repo
-                .read(&real)
-                .map_err(|error| match error {
-                    crate::Error::File { cause, .. } => format!(
-                        "{} cannot be read: {cause}",
-                        path.strip_prefix(&top).unwrap_or(path).display()
-                    ),
-                    other => other.to_string(),
-                })
-                .and_then(|bytes| {
-                    let too_large = || {
-                        format!(
-                            "{} is over the {} MiB limit",
-                            path.display(),
-                            MAX_POLICY_BYTES >> 20
-                        )
-                    };
-                    Some(bytes)
-                        .filter(|bytes| bytes.len() <= MAX_POLICY_BYTES)
-                        .ok_or_else(too_large)
-                });
-            bytes.map_err(|cause| asker.problem(Code::UnreadableFile, cause).help("check the path"))
+            let help =
+                "copy the file into the repository, or put it in the user's or the machine's layer";
+            return Err(asker.problem(Code::PathLeavesRoot, message).help(help));
+        }
+        let cause = match self.repo.read(real) {
+            Ok(bytes) if bytes.len() <= MAX_POLICY_BYTES => {
+                return Ok(text::decode(&bytes).into_owned());
+            }
+            Ok(_) => format!("{} is over the {} MiB limit", path.display(), MAX_POLICY_BYTES >> 20),
+            Err(Error::File { cause, .. }) => {
+                format!("{} cannot be read: {cause}", platform::relative_text(path, &top))
+            }
+            Err(other) => other.to_string(),
         };
-        read.map(|bytes| text::decode(&bytes).into_owned())
-            .map_err(|diagnostic| self.report(diagnostic))
-            .ok()
+        Err(asker.problem(Code::UnreadableFile, cause).help("check the path"))
     }
 
     fn read_policy(
@@ -168,7 +164,7 @@ impl Loader<'_> {
         let (mut data, top) = Source::parse(path.into(), text)
             .map_err(|found| self.loaded.diagnostics.extend(found))
             .ok()?;
-        if let Some(newer) = too_new(&data, &top) {
+        if let Some(newer) = version::too_new(&data, &top) {
             self.report(newer);
             return None;
         }
@@ -225,78 +221,6 @@ impl Loader<'_> {
         Some((reach, (top.key("override"), overrides)))
     }
 
-    fn extend(&mut self, name: &str, place: &Place) -> Vec<usize> {
-        let pack = packs().iter().find(|pack| pack.name == name);
-        if pack.is_none() && !name.contains('/') && !is_policy_name(name.as_ref()) {
-            let known = packs().iter().map(|pack| pack.name);
-            self.report(
-                place
-                    .problem(Code::UnknownPack, format!("unknown pack `{name}`"))
-                    .suggest(name, known),
-            );
-            return Vec::new();
-        }
-        let beside = || {
-            crate::repo::normalize(&place.source.path.parent().unwrap_or(Path::new("")).join(name))
-        };
-        let path = pack.map_or_else(beside, |pack| pack.name.into());
-        if self.open.contains(&path) || self.open.len() > MAX_EXTENDS_DEPTH {
-            self.report(cycle(place));
-            return Vec::new();
-        }
-        if let Some(reach) = self.seen.get(&path) {
-            if let Some(own) = self.open.first().filter(|_| reach.is_empty()) {
-                self.neighbours.push((own.clone(), path, place.clone()));
-            }
-            return reach.clone();
-        }
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let prefix = stem.split('@').next();
-        let parsed = match pack {
-            Some(pack) => self.parse(&path, pack.text.into(), prefix, true),
-            None => self.read_policy(&path, prefix, place),
-        };
-        let reach = parsed
-            .map(|(reach, overrides)| (self.apply(overrides, &reach), reach).1)
-            .unwrap_or_default();
-        self.seen.insert(path, reach.clone());
-        reach
-    }
-
-    /// Applies overrides to the extended rules of the files in `reach`.
-    fn apply(&mut self, (place, overrides): Overrides, reach: &[usize]) {
-        let open_to = |rule: &Written| rule.id.contains('/') && reach.contains(&rule.file);
-        for (id, change) in overrides {
-            let place = place.key(&id);
-            let Some(rule) =
-                self.loaded.rules.iter_mut().find(|rule| rule.id == id && open_to(rule))
-            else {
-                let known = self
-                    .loaded
-                    .rules
-                    .iter()
-                    .filter(|rule| open_to(rule))
-                    .map(|rule| rule.id.as_str());
-                let unknown = place.key_problem(
-                    Code::UnknownOverride,
-                    format!("`{id}` is no rule that this file extends"),
-                );
-                self.report(
-                    unknown
-                        .help(
-                            "add its pack to `extends`; another layer's rules cannot be overridden",
-                        )
-                        .suggest(&id, known),
-                );
-                continue;
-            };
-            for (key, value) in Map::deserialize(change).unwrap_or_default() {
-                rule.overridden.insert(key.clone(), place.clone());
-                rule.keys.insert(key, value);
-            }
-        }
-    }
-
     fn finish(mut self) -> Loaded {
         self.report_cycles_among_own_files();
         let mut rules = std::mem::take(&mut self.loaded.rules);
@@ -337,25 +261,6 @@ impl Loader<'_> {
         self.loaded
     }
 
-    /// Neighbours are loaded side by side, so a cycle among them does not show in `open`.
-    fn report_cycles_among_own_files(&mut self) {
-        let edges = std::mem::take(&mut self.neighbours);
-        for (from, to, place) in &edges {
-            let (mut reached, mut next) = (vec![to], 0);
-            while let Some(file) = reached.get(next).copied() {
-                let onward: Vec<_> = edges
-                    .iter()
-                    .filter(|edge| edge.0 == *file && !reached.contains(&&edge.1))
-                    .collect();
-                reached.extend(onward.into_iter().map(|edge| &edge.1));
-                next += 1;
-            }
-            if reached.contains(&from) {
-                self.report(cycle(place));
-            }
-        }
-    }
-
     /// Puts a schema that stands in a file of its own into the rule.
     fn inline_schema(&mut self, rule: &mut Written) {
         let Some(name) = rule.keys.get("schema").and_then(Value::as_str) else { return };
@@ -367,54 +272,18 @@ impl Loader<'_> {
             self.site.files_root().join(name)
         };
         let Some(text) = self.read(&path, &place) else { return };
-        match Format::of(&path).parse(&text) {
+        let format = if may_be_input(&path) { Format::of(&path) } else { Format::Text };
+        match format.parse(&text) {
             Ok(schema @ Value::Object(_)) => drop(rule.keys.insert("schema".into(), schema)),
             other => {
-                let cause = other.map_or_else(|flaw| flaw.cause, |_| "it is no object".into());
+                let cause = other.map_or_else(
+                    |flaw| flaw.cause,
+                    |_| "it is no object in a .json, .yaml or .toml file".into(),
+                );
                 self.report(
                     place.problem(Code::BadSchema, format!("{name} is no JSON Schema: {cause}")),
                 );
             }
         }
     }
-}
-
-fn cycle(place: &Place) -> Diagnostic {
-    place
-        .problem(
-            Code::CyclicExtends,
-            "this is a cycle: that file extends this one, directly or through others",
-        )
-        .help("remove one `extends` of the cycle")
-}
-
-/// Read before all else, as a newer file may use keys that this release does not know.
-fn too_new(data: &Value, top: &Place) -> Option<Diagnostic> {
-    let ours = env!("CARGO_PKG_VERSION");
-    let upgrade = |key, what| {
-        top.key(key)
-            .problem(
-                Code::NewerVersion,
-                format!("this file needs {what}, but this is policy {ours}"),
-            )
-            .help("upgrade policy")
-    };
-    if let Some(wanted) = data.get("min_version").and_then(Value::as_str) {
-        match (
-            semver::VersionReq::parse(&format!(">={}", wanted.trim().trim_start_matches('v'))),
-            semver::Version::parse(ours),
-        ) {
-            (Ok(requirement), Ok(ours)) if requirement.matches(&ours) => {}
-            (Ok(_), _) => return Some(upgrade("min_version", format!("policy {wanted} or later"))),
-            (Err(_), _) => {
-                return Some(
-                    top.key("min_version")
-                        .problem(Code::InvalidValue, format!("`{wanted}` is no version"))
-                        .help(format!("write it like \"{ours}\"")),
-                );
-            }
-        }
-    }
-    let version = data.get("version")?.as_i64().filter(|version| *version > VERSION)?;
-    Some(upgrade("version", format!("a newer release that reads format version {version}")))
 }

@@ -19,12 +19,7 @@ fn some_of(words: &[String]) -> String {
         .filter(|word| !word.starts_with('!'))
         .map(|word| text::excerpt(word, 80))
         .collect();
-    let (shown, rest) = words.split_at(words.len().min(5));
-    format!(
-        "{}{}",
-        shown.join(", "),
-        if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
-    )
+    text::some_of(&words, 5)
 }
 
 /// What the rule holds.
