@@ -1,14 +1,19 @@
 //! Everything that differs between operating systems.
 
 use std::borrow::Cow;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub use os::*;
 
 /// Whether this system's file systems usually ignore case, for when none can be asked.
 pub const USUALLY_FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos"));
+
+/// Whether a host that takes one hook command hands it to a POSIX shell, and not to PowerShell.
+pub const HOOKS_RUN_IN_SH: bool = cfg!(unix);
+
+/// Whether git skips a hook that is not executable.
+pub const HAS_EXECUTE_BITS: bool = cfg!(unix);
 
 /// `path` as bytes with `/` between its parts, which is how globs and git see it.
 pub fn slashed(path: &Path) -> Cow<'_, [u8]> {
@@ -23,6 +28,11 @@ pub fn slashed_text(path: &Path) -> String {
 /// [`slashed_text`] from `base`, or of the whole path when it lies elsewhere.
 pub fn relative_text(path: &Path, base: &Path) -> String {
     slashed_text(path.strip_prefix(base).unwrap_or(path))
+}
+
+/// The path for absolute text with a leading `/`, which on Windows stands before the drive.
+pub fn rooted(text: &str) -> PathBuf {
+    text.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(text).into()
 }
 
 fn with_slashes(path: &[u8], windows: bool) -> Cow<'_, [u8]> {
@@ -44,6 +54,10 @@ mod os {
     pub const HOME_VARIABLE: &str = "HOME";
     /// The machine's policy layer.
     pub const MACHINE_DIR: &str = "/etc/policy";
+    /// Where a shell puts the streams that it hands to a program.
+    pub const SHELL_STREAMS: &[&str] = &["/dev/fd", "/dev/stdin", "/dev/null", "/proc/self/fd"];
+    /// The POSIX shell.
+    pub const SHELL: &str = "/bin/sh";
 
     /// A path from the bytes that git or our state holds.
     pub fn path_from(bytes: &[u8]) -> PathBuf {
@@ -87,6 +101,10 @@ mod os {
     pub const HOME_VARIABLE: &str = "USERPROFILE";
     /// The machine's policy layer.
     pub const MACHINE_DIR: &str = r"C:\ProgramData\policy";
+    /// Where a shell puts the streams that it hands to a program.
+    pub const SHELL_STREAMS: &[&str] = &[];
+    /// The POSIX shell, which Git for Windows brings.
+    pub const SHELL: &str = "sh";
 
     /// A path from the bytes that git or our state holds.
     pub fn path_from(bytes: &[u8]) -> PathBuf {

@@ -31,7 +31,7 @@ static SETUP: Setup = Setup {
     layout: Layout::Flat,
     // `failClosed` refuses every call that is not explicitly allowed, and we never send an allow.
     entry: |entry| {
-        let command = if cfg!(windows) { &entry.plain } else { &entry.command };
+        let command = entry.for_this_system();
         json!({"command": command, "timeout": TIMEOUT_SECONDS})
     },
     fails_closed: false,

@@ -39,8 +39,8 @@ static SETUP: Setup = Setup {
     layout: Layout::Grouped,
     entry: |entry| {
         let timeout = TIMEOUT_SECONDS * 1000;
-        // One command serves every system, and Windows would hand it to PowerShell.
-        let command = if cfg!(windows) { &entry.plain } else { &entry.command };
+
+        let command = entry.for_this_system();
         json!({"name": "policy", "type": "command", "command": command, "timeout": timeout})
     },
     fails_closed: false,

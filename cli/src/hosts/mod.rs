@@ -15,9 +15,8 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use policy_engine::{Action, Channels, Outcome};
-
 pub use json::{Fields, Json};
+use policy_engine::{Action, Channels, Outcome};
 pub use reply::Answer;
 pub use request::{MAX_PAYLOAD_BYTES, Request};
 pub use setup::{Entry, Layout, Place, Setup, Switch};

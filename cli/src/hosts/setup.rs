@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use policy_engine::platform;
 use policy_engine::repo::{Disk, Repo};
 use serde_json::Value;
 
@@ -131,4 +132,11 @@ pub struct Entry {
     pub command: String,
     /// The same call with no shell syntax, for Windows.
     pub plain: String,
+}
+
+impl Entry {
+    /// The command for a host that takes only one, which Windows would hand to PowerShell.
+    pub fn for_this_system(&self) -> &str {
+        if platform::HOOKS_RUN_IN_SH { &self.command } else { &self.plain }
+    }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use policy_engine::effects::Invocation;
 use policy_engine::repo::{Disk, Repo, Worktree, normalize};
-use policy_engine::{Result, text};
+use policy_engine::{Result, platform, text};
 
 use super::Style;
 
@@ -22,7 +22,7 @@ pub fn dir(root: &Path) -> Result<PathBuf> {
 
 /// Whether git would run the hook in `dir`. Husky hands hooks to `sh`, executable or not.
 pub fn runs(dir: &Path) -> bool {
-    cfg!(windows) || is_husky(dir) || which::which(in_dir(dir)).is_ok()
+    !platform::HAS_EXECUTE_BITS || is_husky(dir) || which::which(in_dir(dir)).is_ok()
 }
 
 /// The hook that git runs from `dir`. Husky regenerates that one, and has it run the one above.

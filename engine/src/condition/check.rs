@@ -1,16 +1,16 @@
-//! What can be told about an expression without running it.
+//! The mistakes in an expression, found by following its types.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use cel::IdedExpr;
-use cel::common::ast::{CallExpr, Expr, LiteralValue};
+use cel::common::ast::{CallExpr, Expr};
 
 use super::Lets;
-use super::facts::{COMMAND, EVENT, GIT};
-use super::file::{CHECKOUT, FILE, TEXTS};
+use super::checkout::CHECKOUT;
 use super::functions::FUNCTIONS;
-use super::program::{self, children};
+use super::program::{self, children, literal};
 use super::value::Ty;
+use super::variables::{Needs, variables};
 use crate::pattern::Pattern;
 use crate::text::suggestion;
 
@@ -84,44 +84,6 @@ const TYPE_NAMES: &[&str] = &[
     "type",
     "uint",
 ];
-
-/// What a variable needs in order to have a value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Needs {
-    Nothing,
-    /// An agent's event, which the `diff` gate lacks.
-    Agent,
-    File,
-    Command,
-    Each,
-    Covers,
-    Triage,
-    Log,
-}
-
-/// Every variable.
-pub fn variables() -> [(&'static str, Ty, Needs); 18] {
-    [
-        ("checkout", Ty::Record(&CHECKOUT), Needs::Nothing),
-        ("main_checkout", Ty::Record(&CHECKOUT), Needs::Nothing),
-        ("root", Ty::Plain, Needs::Nothing),
-        ("git", Ty::Record(&GIT), Needs::Nothing),
-        ("now", Ty::Plain, Needs::Nothing),
-        ("today", Ty::Plain, Needs::Nothing),
-        ("event", Ty::Record(&EVENT), Needs::Agent),
-        ("path", Ty::Plain, Needs::File),
-        ("operation", Ty::Plain, Needs::File),
-        ("destination", Ty::Plain, Needs::File),
-        ("old", Ty::Record(&FILE), Needs::File),
-        ("new", Ty::Record(&FILE), Needs::File),
-        ("added", TEXTS, Needs::File),
-        ("command", Ty::Record(&COMMAND), Needs::Command),
-        ("it", Ty::Any, Needs::Each),
-        ("covered", TEXTS, Needs::Covers),
-        ("line", Ty::Plain, Needs::Triage),
-        ("finding", Ty::Record(&super::facts::FINDING), Needs::Log),
-    ]
-}
 
 /// Something wrong with an expression.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -350,84 +312,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-impl Needs {
-    fn advice(self) -> &'static str {
-        match self {
-            Self::Nothing | Self::Agent => {
-                "the `diff` gate has no event: set `gates = [\"before\", \"after\"]`"
-            }
-            Self::File => "it is known only where a rule judges a file that its `paths` match",
-            Self::Command => "it is known only in a rule with `commands` and no `paths`",
-            Self::Each => "give the rule an `each`",
-            Self::Covers => "it is known only in the texts of a rule with `covers`",
-            Self::Triage => "it is known only in the texts of a triage rule",
-            Self::Log => "it is known only in the format of `[log]`",
-        }
-    }
-}
-
 /// The type of a list's items.
 pub fn element(list: Ty) -> Ty {
     if let Ty::List(item) = list { *item } else { Ty::Any }
-}
-
-fn literal(node: &IdedExpr) -> Option<&str> {
-    match &node.expr {
-        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
-        _ => None,
-    }
-}
-
-/// Visits every part of an expression and of the `let`s that it uses.
-fn visit(source: &str, lets: &Lets, see: &mut dyn FnMut(&IdedExpr)) {
-    let (mut sources, mut entered) = (vec![source], BTreeSet::new());
-    while let Some(program) = sources.pop().and_then(|source| program::parse(source).ok()) {
-        let mut open = vec![&program.written];
-        while let Some(node) = open.pop() {
-            see(node);
-            open.extend(children(node));
-            if let Expr::Ident(name) = &node.expr {
-                sources.extend(
-                    lets.get_key_value(name)
-                        .filter(|(name, _)| entered.insert(*name))
-                        .map(|(_, s)| s.as_str()),
-                );
-            }
-        }
-    }
-}
-
-/// The names that an expression reads, through `let`s too; `new.exists` counts as a name.
-pub fn free_variables(source: &str, lets: &Lets) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    visit(source, lets, &mut |node| match &node.expr {
-        Expr::Ident(name) => drop(names.insert(name.clone())),
-        Expr::Select(select) if select.field == "exists" => {
-            if let Expr::Ident(name) = &select.operand.expr {
-                names.insert(format!("{name}.exists"));
-            }
-        }
-        _ => {}
-    });
-    names
-}
-
-/// The globs of this checkout's files that an expression names outright.
-pub fn named_files(source: &str, lets: &Lets) -> BTreeSet<String> {
-    let mut globs = BTreeSet::new();
-    visit(source, lets, &mut |node| {
-        if let Expr::Call(call) = &node.expr
-            && call.target.as_ref().is_none_or(
-                |target| matches!(&target.expr, Expr::Ident(name) if name.ends_with("checkout")),
-            )
-            && let Some(written) = call.args.first().and_then(literal)
-        {
-            match call.func_name.as_str() {
-                "file" => globs.insert(format!("/{}", crate::glob::escape(written))),
-                "files" => globs.insert(format!("/{written}")),
-                _ => false,
-            };
-        }
-    });
-    globs
 }

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::file::{Checkout, FILE};
+use super::checkout::Checkout;
+use super::file::FILE;
 use super::value::{self, Computed, Datum, Object, Shape, Ty};
 use crate::effects::Invocation;
 use crate::repo::Head;
@@ -77,7 +78,7 @@ pub struct EventFacts {
     pub agent: String,
     pub subagent: bool,
     pub tool: String,
-    pub action: &'static str,
+    pub action: ActionKind,
     pub message: String,
 }
 
@@ -104,20 +105,36 @@ impl EventFacts {
             agent: event.agent_type.clone().or(main).unwrap_or_default(),
             subagent,
             tool: call.map(|call| call.tool.clone()).unwrap_or_default(),
-            action: call.map_or("", |call| action_name(&call.action)),
+            action: call.map_or(ActionKind::None, |call| ActionKind::from(&call.action)),
             message: message.into(),
             ..Self::named(name, cwd)
         }
     }
 }
 
-fn action_name(action: &Action) -> &'static str {
-    match action {
-        Action::Shell { .. } => "shell",
-        Action::Write { .. } | Action::Edit { .. } | Action::Patch { .. } => "edit",
-        Action::Read { .. } | Action::Search { .. } => "read",
-        Action::Rewrite { .. } | Action::Delete { .. } | Action::Inert | Action::Unknown { .. } => {
-            "other"
+/// What `event.action` says.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ActionKind {
+    #[default]
+    #[serde(rename = "")]
+    None,
+    Shell,
+    Edit,
+    Read,
+    Other,
+}
+
+impl From<&Action> for ActionKind {
+    fn from(action: &Action) -> Self {
+        match action {
+            Action::Shell { .. } => Self::Shell,
+            Action::Write { .. } | Action::Edit { .. } | Action::Patch { .. } => Self::Edit,
+            Action::Read { .. } | Action::Search { .. } => Self::Read,
+            Action::Rewrite { .. }
+            | Action::Delete { .. }
+            | Action::Inert
+            | Action::Unknown { .. } => Self::Other,
         }
     }
 }

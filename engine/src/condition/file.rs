@@ -1,23 +1,17 @@
-//! Files and checkouts as conditions see them.
+//! A file as conditions see it.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use super::facts::{GIT, Git};
+use super::checkout::{CHECKOUT, Checkout};
 use super::value::{self, Computed, Datum, Object, Record, Shape, Ty};
 use crate::document::markdown::{self, Markdown};
 use crate::document::{Flaw, Format, fields};
-use crate::glob::{self, Anchors, Reach};
-use crate::repo::{
-    Blobs, Bytes, Ignored, Kind, Repo, Stat, View, Worktree, git, nanos, normalize, resolve,
-};
-use crate::{Error, platform, text};
+use crate::repo::{Bytes, Ignored, Kind, Stat, git, nanos};
+use crate::{Error, text};
 
-pub static CHECKOUT: Shape =
-    Shape { name: "checkout", fields: &[("root", Ty::Plain), ("git", Ty::Record(&GIT))] };
 pub static FILES: Ty = Ty::List(&Ty::Record(&FILE));
 pub static TEXTS: Ty = Ty::List(&Ty::Plain);
 pub static SECTION: Shape = Shape {
@@ -67,145 +61,6 @@ pub static FILE: Shape = Shape {
 /// The age of a file that is missing or dated in the future: older than any limit.
 pub const NEVER: chrono::Duration = chrono::Duration::days(36_500);
 
-/// A tree of files, seen from a policy's root. Nothing outside the tree can be read through it.
-#[derive(Clone)]
-pub struct Checkout {
-    pub repo: Arc<dyn Repo>,
-    pub root: PathBuf,
-    worktree: Arc<OnceLock<Option<Worktree>>>,
-    opened: Arc<Mutex<HashMap<PathBuf, Record>>>,
-}
-
-impl Checkout {
-    pub fn new(repo: Arc<dyn Repo>, root: &Path) -> Self {
-        Self { repo, root: root.into(), worktree: Arc::default(), opened: Arc::default() }
-    }
-
-    pub fn worktree(&self) -> Option<&Worktree> {
-        self.worktree.get_or_init(|| Worktree::find(&*self.repo, &self.root)).as_ref()
-    }
-
-    pub fn top(&self) -> &Path {
-        self.worktree().map_or(&self.root, |worktree| &worktree.top)
-    }
-
-    /// The same root in the repository's first checkout.
-    pub fn main(&self) -> Self {
-        let linked = self.worktree().filter(|worktree| worktree.is_linked());
-        linked.map_or_else(|| self.clone(), |linked| self.below(linked.main_checkout()))
-    }
-
-    /// The same root in the worktree that holds `dir`, if that is one of this repository's.
-    pub fn sibling(&self, dir: &Path) -> Option<Self> {
-        let dir = resolve(&*self.repo, &self.root.join(dir)).ok()?;
-        let other = Worktree::find(&*self.repo, &dir)?;
-        (other.common_dir == self.worktree()?.common_dir).then(|| self.below(&other.top))
-    }
-
-    fn below(&self, top: &Path) -> Self {
-        let below = self.root.strip_prefix(self.top()).unwrap_or(Path::new(""));
-        Self::new(self.repo.clone(), &normalize(&top.join(below)))
-    }
-
-    /// The same root in a git revision; empty if there is no such revision.
-    pub fn revision(&self, revision: &str) -> Self {
-        let entries = self.repo.git().files(self.top(), Some(revision), &[]).unwrap_or_default();
-        Self::new(
-            Arc::new(View::of_entries(&Blobs::new(self.repo.clone(), self.top()), entries)),
-            &self.root,
-        )
-    }
-
-    /// Where `path` leads, if that is inside this checkout and outside git's own files.
-    pub fn confine(&self, path: &Path) -> Option<PathBuf> {
-        let real = resolve(&*self.repo, &self.root.join(path)).ok()?;
-        let mut names = real.strip_prefix(self.top()).ok()?.iter();
-        (!names.any(|name| name.eq_ignore_ascii_case(".git"))).then_some(real)
-    }
-
-    pub fn file(&self, path: &Path) -> Record {
-        let path = normalize(&self.root.join(path));
-        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
-        opened
-            .entry(path)
-            .or_insert_with_key(|path| Record::new(File::new(self, path, Source::Confined, None)))
-            .clone()
-    }
-
-    /// The files that match an anchored glob, in order of their paths.
-    pub fn files(&self, written: &str) -> Computed {
-        let patterns = glob::normalize(&format!("/{written}"), Anchors::default());
-        let patterns =
-            patterns.map_err(|_| format!("`{written}` is no glob inside the project"))?;
-        let (mut open, mut found) = (vec![(self.root.clone(), String::new())], Vec::new());
-        while let Some((dir, prefix)) = open.pop() {
-            for (name, kind) in self.repo.list(&dir).unwrap_or_default() {
-                let relative = format!("{prefix}{}", name.to_string_lossy());
-                let enters = |pattern: &String| {
-                    let deeper = pattern.contains("**")
-                        || pattern.matches('/').count() > relative.matches('/').count();
-                    deeper && glob::reach(pattern, &relative) > Reach::No
-                };
-                if kind == Kind::Dir && name != ".git" && patterns.iter().any(enters) {
-                    open.push((dir.join(name), relative + "/"));
-                } else if kind != Kind::Dir
-                    && name != ".git"
-                    && patterns.iter().any(|p| glob::matches(p, &relative))
-                {
-                    found.push((dir.join(name), kind));
-                }
-            }
-        }
-        found.sort_by(|a, b| a.0.cmp(&b.0));
-        // The walk entered no link, so only a final one can lead outside.
-        let source = |kind| if kind == Kind::Link { Source::Confined } else { Source::Trusted };
-        Ok(value::list(
-            found
-                .into_iter()
-                .map(|(path, kind)| Record::datum(File::new(self, &path, source(kind), None))),
-        ))
-    }
-
-    /// Whether anything in the tree is outside all of `exclude`; stops at the first such file.
-    pub fn has_files_besides(&self, exclude: &glob::Globs) -> bool {
-        let mut open = vec![self.root.clone()];
-        while let Some(dir) = open.pop() {
-            for (name, kind) in self.repo.list(&dir).unwrap_or_default() {
-                let (path, is_dir) = (dir.join(&name), kind == Kind::Dir);
-                let subject =
-                    glob::Subject { is_dir, ..glob::Subject::relative(&self.relative(&path)) };
-                match (name == ".git" || exclude.contains(&subject), is_dir) {
-                    (true, _) => {}
-                    (false, true) => open.push(path),
-                    (false, false) => return true,
-                }
-            }
-        }
-        false
-    }
-
-    pub fn relative(&self, path: &Path) -> String {
-        platform::relative_text(path, &self.root)
-    }
-}
-
-impl Object for Checkout {
-    fn shape(&self) -> &'static Shape {
-        &CHECKOUT
-    }
-
-    fn field(&self, name: &str) -> Computed {
-        Ok(match name {
-            "git" => Record::datum(Git { checkout: self.clone(), head: None }),
-            _ => value::text(self.label()),
-        })
-    }
-
-    fn label(&self) -> String {
-        self.root.to_string_lossy().into_owned()
-    }
-}
-
 /// Where a file's bytes come from.
 pub enum Source {
     /// Its path, if that stays inside the checkout.
@@ -236,7 +91,7 @@ impl File {
         let format = format.unwrap_or_else(|| Format::of(path));
         let (real, content, text, data, markdown) = Default::default();
         // The file must not keep the cache that keeps it.
-        let checkout = Checkout { opened: Arc::default(), ..checkout.clone() };
+        let checkout = checkout.without_files();
         Self { checkout, path: path.into(), source, format, real, content, text, data, markdown }
     }
 

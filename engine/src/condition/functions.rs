@@ -7,7 +7,8 @@ use cel::common::types::CelMap;
 use cel::common::value::Val;
 use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 
-use super::file::{CHECKOUT, Checkout, FILE, FILES, File, NEVER, SECTION, TEXTS};
+use super::checkout::{CHECKOUT, Checkout};
+use super::file::{FILE, FILES, File, NEVER, SECTION, TEXTS};
 use super::meter;
 use super::value::{self, Computed, Datum, Record, Ty};
 use crate::document::fields;
@@ -289,7 +290,7 @@ fn not_narrow(arguments: &Arguments) -> Computed<Datum> {
         text: Box::new(std::io::Cursor::new(file.text().unwrap_or_default().to_owned())),
     };
     let passing = arguments.list(2)?.iter().filter_map(|item| Record::cast(item.as_ref())).map(log);
-    let placeholders = triage::placeholders(arguments.checkout);
+    let placeholders = arguments.checkout.placeholders();
     let flaw =
         triage::not_narrow(arguments.text(0)?, &placeholders, log(arguments.file(1)?), passing);
     flaw.map(|flaw| value::text(flaw.unwrap_or_default())).map_err(|error| error.to_string())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use cel::IdedExpr;
-use cel::common::ast::{CallExpr, EntryExpr, Expr};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
 use cel::parser::PrattParser;
 
 use super::meter::Meter;
@@ -89,7 +89,10 @@ fn add_meters(node: &mut IdedExpr, in_loop: bool) {
             node.expr = Expr::Call(CallExpr { func_name: meter.name().into(), target: None, args });
         }
     };
-    let built = |node: &mut IdedExpr| (add_meters(node, in_loop), wrap(node, Meter::Built)).1;
+    let built = |node: &mut IdedExpr| {
+        add_meters(node, in_loop);
+        wrap(node, Meter::Built);
+    };
     let mut builds = false;
     match &mut node.expr {
         Expr::Call(call) => {
@@ -142,6 +145,14 @@ pub fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
         }
         Expr::Select(select) => vec![&select.operand],
         Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
+    }
+}
+
+/// The text of a string literal.
+pub fn literal(node: &IdedExpr) -> Option<&str> {
+    match &node.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
+        _ => None,
     }
 }
 

@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use chrono::{DateTime, SubsecRound, Utc};
-
 use super::Engine;
 use crate::gates::after::Watch;
 use crate::gates::before::all_layers;
 use crate::gates::self_protection;
 use crate::repo::{Disk, Repo, resolve_parent};
 use crate::state::audit::{Happening, Record};
-use crate::state::{name_for, now};
+use crate::state::{name_for, now, timestamp};
 use crate::{Error, Grantor, Result, Waiver, platform, text};
 
 const LONGEST: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -82,7 +80,7 @@ impl Engine {
             let full = resolve_parent(&Disk, if is_from_top { &top } else { &here })?;
             Ok(platform::relative_text(&full, root))
         };
-        let granted = DateTime::<Utc>::from(Disk.now()).trunc_subsecs(3);
+        let granted = timestamp();
         let waiver = Waiver {
             // It begins with a letter, so that it is never taken for a number.
             id: format!(

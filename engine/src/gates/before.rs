@@ -41,8 +41,7 @@ pub fn assess(guards: &Guards, facts: EventFacts, action: &Action) -> Result<Ass
         let written_in = change.path.parent().filter(|_| change.operation != Operation::Read);
         problem = problem.or_else(|| policies.problem_in(written_in?).err());
     }
-    let mut judge =
-        Judge::new(Gate::Before, facts, policies.repo.clone(), policies.project().root.clone());
+    let mut judge = Judge::of(Gate::Before, facts, policies);
     if concerned.iter().flatten().any(|rule| matches!(rule.spec.kind, Kind::Document(_))) {
         judge.after = foreseen(&policies.repo, &prediction.changes);
     }
@@ -156,12 +155,7 @@ pub fn marker_rules(guards: &Guards, dir: &Path) -> Result<Vec<Bound>> {
 /// The ids of the rules that have one of the call's commands as a writer.
 pub fn writes_for(guards: &Guards, commands: &[Invocation]) -> Result<Vec<String>> {
     let policies = guards.policies;
-    let mut judge = Judge::new(
-        Gate::Before,
-        EventFacts::default(),
-        policies.repo.clone(),
-        policies.project().root.clone(),
-    );
+    let mut judge = Judge::of(Gate::Before, EventFacts::default(), policies);
     judge.commands = commands;
     let mut ids = BTreeSet::new();
     for (at, command) in commands.iter().enumerate() {

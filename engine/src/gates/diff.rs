@@ -10,10 +10,9 @@ use super::before::{all_layers, command_rules};
 use super::guards::Guards;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Operation, PendingCommit};
-use crate::policy::Mounted;
 use crate::policy::file::Kind;
 use crate::policy::load::may_be_input;
-use crate::policy::{Bound, Origin, POLICY_DIR, Policies, PolicyChange, Purpose, compare};
+use crate::policy::{Bound, Mounted, Origin, POLICY_DIR, Policies, PolicyChange, Purpose, compare};
 use crate::repo::git::{Difference, Entry, LINK_MODE, parse_differences};
 use crate::repo::{Blobs, Disk, Repo, View, Worktree};
 use crate::rules::{Judge, Ruling};
@@ -216,12 +215,7 @@ fn markers(guards: &Guards, top: &Path) -> Result<Vec<Ruling>> {
 /// Judges every document as it stands in the working tree.
 pub fn everything(guards: &Guards) -> Result<Outcome> {
     let policies = guards.policies;
-    let judge = Judge::new(
-        Gate::Diff,
-        EventFacts::named("diff", &policies.cwd),
-        policies.repo.clone(),
-        policies.project().root.clone(),
-    );
+    let judge = Judge::of(Gate::Diff, EventFacts::named("diff", &policies.cwd), policies);
     let mut outcome = Outcome::default();
     for mounted in all_layers(guards, &policies.cwd)? {
         mounted.layer.problem().map_or(Ok(()), Err)?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::guards::{Guards, Own};
+use crate::condition::facts::ActionKind;
 use crate::effects::{Change, Content, Invocation, Operation};
 use crate::repo::{Bytes, Repo};
 use crate::rules::{Judge, Ruling};
@@ -44,7 +45,7 @@ pub fn judge_change(judge: &Judge, guards: &Guards, change: &Change) -> Option<R
         && !is_users
         && !is_state
         && change.operation != Operation::Change
-        && judge.facts.action == "shell"
+        && judge.facts.action == ActionKind::Shell
     {
         return None;
     }
@@ -80,7 +81,7 @@ pub fn judge_change(judge: &Judge, guards: &Guards, change: &Change) -> Option<R
             )
         }
     };
-    judge.met.borrow_mut().push((RULE.into(), change.path.clone()));
+    judge.meet(RULE, &change.path);
     let mut ruling = ruling(judge, reason);
     ruling.finding.path = Some(judge.relative(&change.path));
     ruling.finding.program = judge.lineage(change.by).next().map(|command| command.program.clone());

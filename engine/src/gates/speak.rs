@@ -7,8 +7,7 @@ use super::guards::Guards;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Operation};
 use crate::policy::file::{Kind, Occasion};
-use crate::policy::summary;
-use crate::policy::{Bound, Key, Policies, Purpose};
+use crate::policy::{Bound, Key, Policies, Purpose, summary};
 use crate::rules::{Judge, Ruling};
 use crate::triage::Log;
 use crate::{Action, Call, Finding, Gate, Outcome, Result, Verdict, text};
@@ -19,7 +18,7 @@ const OPENING_RULES: usize = 12;
 pub const OPENING: &str = "overview";
 
 pub fn judge(policies: &Policies, facts: EventFacts) -> Judge<'static> {
-    Judge::new(Gate::After, facts, policies.repo.clone(), policies.project().root.clone())
+    Judge::of(Gate::After, facts, policies)
 }
 
 /// What the rules say at the start, at a prompt or at a stop.

@@ -8,10 +8,14 @@ mod list;
 pub mod wildcard;
 mod written;
 
+use std::path::PathBuf;
+
 pub use ignore_file::IgnoreFile;
 pub use list::{Globs, Subject, is_within};
 use wildcard::Wildcard;
 pub use written::{Anchors, GlobError, expand_braces, normalize, split_negation};
+
+use crate::platform;
 
 const SPECIAL: [char; 5] = ['*', '?', '[', ']', '\\'];
 
@@ -93,7 +97,7 @@ pub fn sample(pattern: &str) -> Subject {
 }
 
 /// The path that an absolute pattern names before its first wildcard.
-pub fn literal_start(pattern: &str) -> std::path::PathBuf {
+pub fn literal_start(pattern: &str) -> PathBuf {
     let unescape = |part: &str| {
         let mut chars = part.chars();
         std::iter::from_fn(|| {
@@ -104,7 +108,7 @@ pub fn literal_start(pattern: &str) -> std::path::PathBuf {
         .collect::<Option<String>>()
     };
     let text = pattern.split('/').map_while(unescape).collect::<Vec<_>>().join("/");
-    text.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(&text).into()
+    platform::rooted(&text)
 }
 
 /// The text before a name pattern's first wildcard and after its last; `None` without one.

@@ -2,6 +2,8 @@
 //! and the rules that would not do what their author thinks.
 
 mod examples;
+mod near_miss;
+mod stray;
 mod warnings;
 
 use std::path::{Path, PathBuf};
@@ -38,7 +40,7 @@ pub fn lint(guards: &Guards, paths: &[PathBuf]) -> Result<Lint> {
         paths.iter().map(|path| named_sites(policies, path)).collect::<Result<Vec<_>>>()?.concat()
     };
     if paths.is_empty() {
-        lint.diagnostics.extend(warnings::misplaced(&*policies.repo, &policies.project().root));
+        lint.diagnostics.extend(stray::misplaced(&*policies.repo, &policies.project().root));
     }
     for (site, only) in sites {
         let site = site.probe_case(&*policies.repo);

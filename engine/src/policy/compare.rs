@@ -10,8 +10,8 @@ use super::file::RuleSpec;
 use super::load::load;
 use super::loaded::{Loaded, Written};
 use super::rule::operations;
-use super::summary;
-use super::{Origin, Site};
+use super::{Origin, Site, summary};
+use crate::condition::reads;
 use crate::repo::Repo;
 use crate::text;
 
@@ -107,7 +107,7 @@ fn effective(loaded: &Loaded, rule: &Written) -> Value {
             .lets
             .keys()
             .filter(|name| text.contains(*name))
-            .flat_map(|name| crate::condition::check::free_variables(name, &settings.lets))
+            .flat_map(|name| reads::free_variables(name, &settings.lets))
             .collect();
         let lets: Value = settings
             .lets

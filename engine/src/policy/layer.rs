@@ -7,12 +7,10 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Purpose;
-use super::Site;
 use super::image::{ArchivedGlob, ArchivedImage, FORMAT, Image, Key, NO_RULE};
-use super::load;
 use super::loaded::{Loaded, Settings};
 use super::rule::{Rule, Stored};
+use super::{Purpose, Site, load};
 use crate::effects::Program;
 use crate::glob::{self, Subject};
 use crate::repo::{Repo, Sealed};

@@ -8,8 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::rule::Bound;
-use super::{Key, Layer, Origin, Purpose, Site};
-use super::{Mounted, Project};
+use super::{Key, Layer, Mounted, Origin, Project, Purpose, Site};
 use crate::glob::Reach;
 use crate::repo::{Kind, Repo, Worktree, resolve};
 use crate::{Error, Result, platform};

@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::Rule;
 use super::rule::{self, Bound};
-use super::{Layer, Purpose};
+use super::{Layer, Purpose, Rule};
 use crate::Result;
 use crate::glob::{Reach, Subject};
 use crate::repo::Worktree;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{Kind, MarkerFreshness, Occasion, RuleSpec};
 use super::loaded::Settings;
-use crate::condition::check;
+use crate::condition::reads;
 use crate::effects::Operation;
 use crate::glob::{self, Anchors, Globs, Subject};
 use crate::{Gate, platform};
@@ -53,7 +53,7 @@ pub fn operations<'a>(spec: &'a RuleSpec, settings: &Settings) -> &'a [Operation
             let reads = rule
                 .require
                 .as_ref()
-                .map(|source| check::free_variables(source, &settings.lets))
+                .map(|source| reads::free_variables(source, &settings.lets))
                 .unwrap_or_default();
             (
                 None,

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,6 +13,16 @@ use crate::{Error, Result, platform};
 /// The real disk, clock, environment and `git`.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Disk;
+
+impl Disk {
+    /// Opens what a person names as input. A shell's own pipes end; a named pipe or a device may never.
+    pub(crate) fn open_input(self, path: &Path) -> Result<Box<dyn Read>> {
+        if !platform::SHELL_STREAMS.iter().any(|dir| path.starts_with(dir)) {
+            return Ok(self.open(path)?);
+        }
+        Ok(Box::new(fs::File::open(path).map_err(|cause| Error::file(path, cause))?))
+    }
+}
 
 impl Repo for Disk {
     fn stat(&self, path: &Path) -> Option<Stat> {

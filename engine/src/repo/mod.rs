@@ -5,7 +5,9 @@ pub mod git;
 mod ignored;
 mod memory;
 mod resolve;
+mod sealed;
 pub(crate) mod store;
+mod tree;
 mod view;
 mod worktree;
 
@@ -20,7 +22,8 @@ pub use git::Git;
 pub use ignored::Ignored;
 pub use memory::Memory;
 pub use resolve::{normalize, resolve, resolve_parent, resolve_with};
-pub(crate) use store::Sealed;
+pub(crate) use sealed::Sealed;
+pub use tree::below;
 pub use view::{Blobs, Fetch, View};
 pub use worktree::{Head, Worktree};
 

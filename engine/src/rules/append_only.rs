@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::judge::{About, Versions};
+use super::judge::About;
+use super::versions::Versions;
 use super::{Judge, Problem, Ruling, protected_path};
-use crate::condition::file::Checkout;
+use crate::condition::checkout::Checkout;
 use crate::effects::{Change, Content, Operation};
 use crate::pattern::Pattern;
 use crate::policy::Bound;
@@ -28,11 +29,7 @@ pub fn judge(judge: &Judge, rule: &Bound, spec: &AppendOnly, change: &Change) ->
         Ok(problem) => {
             problem.map(|problem| judge.object(rule, change, problem)).unwrap_or_default()
         }
-        Err(error) => {
-            judge.run(rule, &About { file: Some(versions.into()), ..About::default() }, &|_| {
-                Err(error.to_string())
-            })
-        }
+        Err(error) => judge.run(rule, &About::file(versions), &|_| Err(error.to_string())),
     }
 }
 

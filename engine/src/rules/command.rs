@@ -1,6 +1,7 @@
 //! `command`: a parsed command is not run.
 
 use super::judge::About;
+use super::wording::MEND_SYNTAX;
 use super::{Judge, Problem, Ruling};
 use crate::effects::{CommandPattern, Invocation};
 use crate::policy::Bound;
@@ -21,7 +22,7 @@ pub fn judge(judge: &Judge, rule: &Bound, command: &Invocation, written: &str) -
     let problem = match (command.doubt, rule.spec.verdict()) {
         (Some(_), _) => {
             Problem::new(format!("the command does not parse, and may run `{written}`."))
-                .advising("Mend the command's syntax, or split it into simpler ones.")
+                .advising(MEND_SYNTAX)
         }
         (None, Verdict::Block) => Problem::new(format!("`{written}` may not be run{here}.")),
         (None, _) => Problem::new(format!("this runs `{written}`.")),

@@ -1,21 +1,22 @@
-//! What all rule kinds share: whom a rule binds, its conditions, and the words of its findings.
+//! What all rule kinds share: whom a rule binds, and its conditions.
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
+use super::versions::Versions;
+use super::wording::failed;
 use super::{Problem, Ruling};
+use crate::condition::Scope;
+use crate::condition::checkout::Checkout;
 use crate::condition::facts::{self, EventFacts};
-use crate::condition::file::{Checkout, File, Source};
 use crate::condition::value::{self, Computed, Datum, Record};
-use crate::condition::{Scope, program};
-use crate::document::{Format, added_lines};
-use crate::effects::{Change, CommandPattern, Content, Invocation};
-use crate::policy::Bound;
+use crate::effects::{Change, CommandPattern, Invocation};
 use crate::policy::loaded::Settings;
+use crate::policy::{Bound, Policies};
 use crate::repo::Repo;
-use crate::{Finding, Gate, glob, platform, text};
+use crate::{Gate, glob, platform, text};
 
 /// The situation in which rules are judged.
 pub struct Judge<'a> {
@@ -45,36 +46,6 @@ struct Root {
     scope: Arc<Scope>,
 }
 
-/// A file on both sides of a change. Nothing is read until it is asked for.
-pub(super) struct Versions {
-    pub path: PathBuf,
-    pub old: Record,
-    pub new: Lazy<Record>,
-    operation: String,
-    destination: String,
-    /// The text that the call added, where the old content is no longer at hand.
-    pub added: Option<String>,
-}
-
-type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
-
-impl Versions {
-    pub fn files(&self) -> Option<(&File, &File)> {
-        Record::cast(&self.old).zip(Record::cast(&*self.new))
-    }
-
-    fn added(&self) -> Computed {
-        let Some((old, new)) = self.files().filter(|_| self.added.is_none()) else {
-            return Ok(value::texts(self.added.iter().flat_map(|text| text.lines())));
-        };
-        let lines = old
-            .text()
-            .and_then(|old| Ok(added_lines(old, new.text()?)))
-            .map_err(|error| error.to_string())?;
-        Ok(value::texts(lines.into_iter().map(|(_, line)| line)))
-    }
-}
-
 /// What a rule is being judged on.
 #[derive(Default, Clone)]
 pub(super) struct About<'a> {
@@ -82,6 +53,12 @@ pub(super) struct About<'a> {
     pub command: Option<&'a Invocation>,
     /// The rule is about the result, so other files are read as the call leaves them.
     pub result: bool,
+}
+
+impl About<'_> {
+    pub fn file(versions: Versions) -> Self {
+        Self { file: Some(Arc::new(versions)), ..Self::default() }
+    }
 }
 
 impl<'a> Judge<'a> {
@@ -104,6 +81,11 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// [`Judge::new`] on the repository and the project of `policies`.
+    pub fn of(gate: Gate, facts: EventFacts, policies: &Policies) -> Self {
+        Self::new(gate, facts, policies.repo.clone(), policies.project().root.clone())
+    }
+
     /// `path` from the top of the project, as it is.
     pub fn relative(&self, path: &Path) -> String {
         platform::relative_text(path, &self.top)
@@ -112,15 +94,6 @@ impl<'a> Judge<'a> {
     /// `path` for a message.
     pub fn show(&self, path: &Path) -> String {
         text::printable(&self.relative(path)).into_owned()
-    }
-
-    /// The words for what the gate sees: a future, a past or a present.
-    pub(super) fn tense<'w>(&self, before: &'w str, after: &'w str, diff: &'w str) -> &'w str {
-        match self.gate {
-            Gate::Before => before,
-            Gate::After => after,
-            Gate::Diff => diff,
-        }
     }
 
     /// The command at `by` and those that started it.
@@ -174,57 +147,13 @@ impl<'a> Judge<'a> {
         scope
     }
 
-    pub(super) fn versions(
-        &self,
-        rule: &Bound,
-        change: &Change,
-        format: Option<Format>,
-    ) -> Versions {
-        let (before, after) = (self.checkout(rule, &self.before), self.checkout(rule, &self.after));
-        let old = Record::new(File::new(&before, &change.path, Source::Trusted, format));
-        let destination = change
-            .other_end
-            .as_ref()
-            .filter(|_| change.new == Content::Gone)
-            .map(|end| before.relative(end));
-        let (path, content, was, seen) =
-            (change.path.clone(), change.new.clone(), old.clone(), self.gate != Gate::Before);
-        let new = move || {
-            let old = || Record::cast::<File>(&was).and_then(|file| file.bytes().ok());
-            let source = match content {
-                Content::Gone => Source::Given(None),
-                Content::Known(bytes) => Source::Given(Some(bytes)),
-                Content::Same => return was,
-                _ if seen => Source::Trusted,
-                Content::Appended(Some(tail)) if let Some(old) = old() => {
-                    Source::Given(Some(Arc::new([old.map_or(&[][..], |old| old), &tail].concat())))
-                }
-                Content::Appended(_) | Content::Unknown => {
-                    Source::Unknown("its new content cannot be known beforehand")
-                }
-            };
-            Record::new(File::new(&after, &path, source, format))
-        };
-        let (operation, destination) =
-            (change.operation.to_string(), destination.unwrap_or_default());
-        Versions {
-            path: change.path.clone(),
-            old,
-            new: LazyLock::new(Box::new(new)),
-            operation,
-            destination,
-            added: None,
-        }
-    }
-
     /// The rule's findings about a change for which it has one problem, unless a writer makes it.
     pub(super) fn object(&self, rule: &Bound, change: &Change, problem: Problem) -> Vec<Ruling> {
         if self.is_writer(rule, change.by) {
             return Vec::new();
         }
-        self.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
-        let about =
-            About { file: Some(Arc::new(self.versions(rule, change, None))), ..About::default() };
+        self.meet(&rule.id, &change.path);
+        let about = About::file(self.versions(rule, change, None));
         self.caused(change, self.run(rule, &about, &|_| Ok(vec![problem.clone()])))
     }
 
@@ -232,6 +161,11 @@ impl<'a> Judge<'a> {
         let program = self.lineage(change.by).next().map(|command| command.program.clone());
         rulings.iter_mut().for_each(|ruling| ruling.finding.program.clone_from(&program));
         rulings
+    }
+
+    /// Notes that `rule` was met on `path`.
+    pub fn meet(&self, rule: &str, path: &Path) {
+        self.met.borrow_mut().push((rule.into(), path.into()));
     }
 
     pub(super) fn scope(&self, rule: &Bound, repo: &Arc<dyn Repo>, about: &About) -> Arc<Scope> {
@@ -336,77 +270,4 @@ impl<'a> Judge<'a> {
             |cases| cases.iter().flat_map(judge).collect(),
         )
     }
-
-    pub(super) fn bare(&self, rule: &Bound, about: &About, reason: String) -> Ruling {
-        let path = about.file.as_ref().map(|file| file.path.clone());
-        let mut finding = Finding::new(&rule.id, rule.spec.verdict(), reason);
-        finding.path = path.as_ref().map(|path| self.relative(path));
-        finding.program = about.command.map(|command| command.program.clone());
-        Ruling { rule: Some(rule.clone()), path, ..finding.into() }
-    }
-
-    pub(super) fn failure(&self, rule: &Bound, about: &About, cause: &str) -> Ruling {
-        let subject = about
-            .file
-            .as_ref()
-            .map(|file| format!(" on {}", self.show(&file.path)))
-            .unwrap_or_default();
-        let mut ruling = self.bare(
-            rule,
-            about,
-            format!("the rule could not be judged{subject}: {}", text::excerpt(cause, 400)),
-        );
-        ruling.finding.tag.clone_from(&rule.settings.failure_tag);
-        ruling.finding.instead = Some(format!(
-            "Mend the cause, or the rule at {}:{}.",
-            self.show(&rule.source.0),
-            rule.source.1
-        ));
-        Ruling { identity: format!("{FAILURE}{cause}"), ..ruling }
-    }
-
-    pub(super) fn ruling(
-        &self,
-        rule: &Bound,
-        about: &About,
-        scope: &Scope,
-        problem: Problem,
-    ) -> Ruling {
-        let common = &rule.spec.common;
-        let [mut message, instead, tag] = [&common.message, &common.instead, &common.tag]
-            .map(|text| text.as_ref().map(|text| render(scope, text)));
-        let reason = problem.reason.unwrap_or_else(|| {
-            let said = message.take().unwrap_or(problem.fallback);
-            let name =
-                about.file.as_ref().filter(|_| about.result).map(|file| self.show(&file.path));
-            name.filter(|name| !said.contains(name))
-                .map_or_else(|| said.clone(), |name| format!("{name}: {said}"))
-        });
-        let identity = if problem.identity.is_empty() { reason.clone() } else { problem.identity };
-        let mut ruling = Ruling { identity, size: problem.size, ..self.bare(rule, about, reason) };
-        ruling.finding = Finding {
-            message,
-            instead: instead.or(problem.advice),
-            tag,
-            line: problem.line,
-            ..ruling.finding
-        };
-        ruling
-    }
-}
-
-/// What the identity of a rule's failure begins with.
-pub(super) const FAILURE: &str = "\0";
-
-pub(super) fn failed(what: &str, cause: &str) -> String {
-    format!("{what} failed: {cause}")
-}
-
-/// An author's text with its expressions filled in. One that fails is shown as failing.
-pub(super) fn render(scope: &Scope, template: &str) -> String {
-    let clean = |value: &str| text::excerpt(value, 2_000);
-    let filled = program::is_template(template).then(|| {
-        scope.render(template, clean).unwrap_or_else(|cause| format!("{template} ({cause})"))
-    });
-    text::printable_lines(filled.as_deref().unwrap_or(template).trim())
 }

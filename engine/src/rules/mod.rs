@@ -7,6 +7,8 @@ mod judge;
 pub mod marker;
 mod notice;
 mod protected_path;
+mod versions;
+mod wording;
 
 mod triage;
 

@@ -1,9 +1,9 @@
 //! `protected-path`: files are not touched, except by their writers.
 
+use super::wording::MEND_SYNTAX;
 use super::{Judge, Problem, Ruling};
 use crate::effects::{Change, Doubt, Operation};
-use crate::policy::Bound;
-use crate::policy::alternatives;
+use crate::policy::{Bound, alternatives};
 
 /// The way forward where a rule names none.
 pub const LEAVE_IT: &str = "Leave it as it is, and tell the person what you needed.";
@@ -46,10 +46,7 @@ pub fn doubt(change: &Change, path: &str, what: &str) -> Option<Problem> {
         Doubt::UnknownProgram => {
             ("a program that may read it is handed it", "Run the program without naming the file.")
         }
-        Doubt::Unparsed => (
-            "a command that does not parse names it",
-            "Mend the command's syntax, or split it into simpler ones.",
-        ),
+        Doubt::Unparsed => ("a command that does not parse names it", MEND_SYNTAX),
     };
     Some(Problem::new(format!("{path} is {what}: {reason}.")).advising(advice))
 }

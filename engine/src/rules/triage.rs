@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::judge::{About, render};
+use super::judge::About;
+use super::wording::render;
 use super::{Judge, Problem, Ruling};
 use crate::condition::value::{self, Computed};
 use crate::condition::{Scope, program};
@@ -28,7 +29,7 @@ impl Judge<'_> {
         for rule in rules {
             let Kind::Triage(spec) = &rule.spec.kind else { continue };
             let placeholders = if spec.placeholders {
-                triage::placeholders(&self.checkout(rule, &self.before))
+                self.checkout(rule, &self.before).placeholders()
             } else {
                 Vec::new()
             };

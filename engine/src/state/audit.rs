@@ -4,10 +4,10 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{State, VERSION};
+use super::{State, VERSION, timestamp};
 use crate::repo::{Disk, Repo, Stat, store};
 use crate::{Error, Finding, Gate, Result, Verdict};
 
@@ -87,7 +87,7 @@ impl Record {
     pub fn new(event: Happening, rule: &str) -> Self {
         let (verdict, gate, host, path, program, waiver, identity, reason, expires) =
             Default::default();
-        let time = DateTime::<Utc>::from(Disk.now()).trunc_subsecs(3);
+        let time = timestamp();
         Self {
             version: VERSION,
             time,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::session::agent_key;
 use super::{RawPath, State, minutes, name_for, now};
+use crate::condition::facts::ActionKind;
 use crate::repo::{Disk, Repo, store};
 use crate::{Call, Event, Finding, Result};
 
@@ -26,7 +27,7 @@ pub struct OpenCall {
     pub agent: String,
     /// The agent's name and the kind of action, for conditions.
     pub agent_name: String,
-    pub action: String,
+    pub action: ActionKind,
     /// When it began, or was last said to be running.
     pub seen: i64,
     /// How many such calls are open, on a host that gives them no ids.

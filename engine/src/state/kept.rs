@@ -139,6 +139,16 @@ impl Version {
         }
     }
 
+    /// The id of the git blob that has its bytes.
+    pub fn blob(&self) -> Option<&str> {
+        if let Place::Blob(id) = &self.place { Some(id) } else { None }
+    }
+
+    /// The name of the kept file that has its bytes.
+    pub fn copy(&self) -> Option<&str> {
+        if let Place::Copy(name) = &self.place { Some(name) } else { None }
+    }
+
     /// Whether the two are the same thing; with `timed`, written at the same time too.
     pub fn same(one: Option<&Self>, other: Option<&Self>, timed: bool) -> bool {
         let essence = |version: &Self| {
@@ -193,8 +203,9 @@ impl State {
         // Nothing names the copy until it is whole, so it needs no rename.
         let copied =
             Digesting(Xxh3Default::new(), store::appender(&path)?).take_in(source, version.size);
-        let (size, digest) =
-            copied.map_err(|cause| (store::remove(&path), Error::file(&path, cause)).1)?;
+        let (size, digest) = copied
+            .inspect_err(|_| _ = store::remove(&path))
+            .map_err(|cause| Error::file(&path, cause))?;
         Ok(Version { place: Place::Copy(name), size, digest, ..version.clone() })
     }
 
@@ -237,11 +248,7 @@ impl State {
 
     /// Removes the copies that none of `versions` names.
     pub fn collect<'a>(&self, versions: impl Iterator<Item = &'a Version>) {
-        let named: HashSet<_> = versions
-            .filter_map(|version| {
-                if let Place::Copy(name) = &version.place { Some(name.as_str()) } else { None }
-            })
-            .collect();
+        let named: HashSet<_> = versions.filter_map(Version::copy).collect();
         let names = Disk.list(&self.kept_dir()).unwrap_or_default();
         for (name, _) in
             names.iter().filter(|(name, _)| name.to_str().is_none_or(|name| !named.contains(name)))

@@ -40,6 +40,11 @@ impl Breach {
         self.awaits.is_empty()
     }
 
+    /// Whether it is certain, and this conversation must hear of it.
+    pub fn concerns(&self, session: &str) -> bool {
+        self.is_certain() && (self.session == session || self.session.is_empty())
+    }
+
     pub fn file(&self, root: &Path) -> PathBuf {
         root.join(self.path.to_path())
     }

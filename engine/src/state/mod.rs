@@ -11,6 +11,7 @@ pub mod waivers;
 
 use std::path::{Path, PathBuf};
 
+use chrono::{DateTime, SubsecRound, Utc};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -79,6 +80,11 @@ pub fn name_for(text: impl AsRef<[u8]>) -> String {
 /// The time in nanoseconds since 1970.
 pub fn now() -> i64 {
     nanos(Disk.now())
+}
+
+/// The time, to the millisecond, as records hold it.
+pub fn timestamp() -> DateTime<Utc> {
+    DateTime::<Utc>::from(Disk.now()).trunc_subsecs(3)
 }
 
 /// A number of minutes in nanoseconds.

@@ -6,10 +6,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::audit::{Happening, Record};
-use super::{State, read_entries, set_aside, write_entries};
-use crate::glob;
-use crate::repo::{Disk, Repo, store};
-use crate::{Finding, Result};
+use super::{State, read_entries, set_aside, timestamp, write_entries};
+use crate::repo::store;
+use crate::{Finding, Result, glob};
 
 /// A person's leave to break one rule for a while.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,7 +56,7 @@ impl Waiver {
 
     /// A clock that was set back must not stretch a waiver.
     fn is_active(&self) -> bool {
-        let now = DateTime::<Utc>::from(Disk.now());
+        let now = timestamp();
         self.granted - TimeDelta::minutes(1) <= now && now < self.expires
     }
 

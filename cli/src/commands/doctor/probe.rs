@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use policy_engine::text;
+use policy_engine::{platform, text};
 use serde_json::json;
 use wait_timeout::ChildExt;
 
@@ -53,7 +53,7 @@ fn answer(command: &str, payload: &str, root: &Path) -> io::Result<String> {
     let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
     input.write_all(payload.as_bytes())?;
     input.rewind()?;
-    let mut shell = Command::new(if cfg!(windows) { "sh" } else { "/bin/sh" });
+    let mut shell = Command::new(platform::SHELL);
     shell.args(["-c", command]).current_dir(root).env("CLAUDE_PROJECT_DIR", root);
     let mut child =
         shell.stdin(input).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;

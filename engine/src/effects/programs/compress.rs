@@ -3,10 +3,9 @@
 use std::io::Read;
 
 use super::Call;
-use crate::effects::Access;
-use crate::effects::limits;
 use crate::effects::walk::text::{from_bytes, from_path, to_bytes};
 use crate::effects::walk::{Data, Links, Status, Walk};
+use crate::effects::{Access, limits};
 use crate::repo::Kind;
 
 /// The most that is unpacked of one stream.

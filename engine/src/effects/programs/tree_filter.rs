@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use ignore::types::TypesBuilder;
 
 use super::Call;
-
 use crate::effects::limits;
 use crate::effects::walk::Walk;
 use crate::effects::walk::text::from_path;

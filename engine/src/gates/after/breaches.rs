@@ -232,19 +232,16 @@ impl Watch<'_> {
                     vec![Breach { awaits: Vec::new(), session: event.session.clone(), ..breach }],
                 );
             }
-            let is_news = |breach: &Breach| {
-                breach.is_certain()
-                    && !breach.told
-                    && (breach.session == event.session || breach.session.is_empty())
-            };
+            let is_news = |breach: &Breach| !breach.told && breach.concerns(&event.session);
             if ledger.iter().any(is_news) {
                 self.close_mended(ledger);
             }
-            let news = ledger.iter_mut().filter(|breach| is_news(breach));
-            news.flat_map(|breach| {
-                (breach.told = true, self.findings(breach).collect::<Vec<_>>()).1
-            })
-            .collect()
+            let mut findings = Vec::new();
+            for breach in ledger.iter_mut().filter(|breach| is_news(breach)) {
+                breach.told = true;
+                findings.extend(self.findings(breach));
+            }
+            findings
         })
     }
 
@@ -255,10 +252,7 @@ impl Watch<'_> {
         self.with_ledger(|ledger| {
             self.close_mended(ledger);
             let mut findings = Vec::new();
-            for breach in ledger.iter_mut().filter(|breach| {
-                breach.is_certain()
-                    && (breach.session == event.session || breach.session.is_empty())
-            }) {
+            for breach in ledger.iter_mut().filter(|breach| breach.concerns(&event.session)) {
                 let holds = !breach.held.contains(&agent) && (can_remember || !held);
                 breach.held.extend(holds.then(|| agent.clone()));
                 breach.told = true;

@@ -7,7 +7,6 @@ use super::survey::Difference;
 use crate::repo::git::blob_name;
 use crate::repo::{Bytes, Disk, Repo, Worktree};
 use crate::state::calls::OpenCall;
-use crate::state::kept::Place;
 use crate::text;
 
 /// The moves of `HEAD` that are looked at; a long rebase makes more.
@@ -93,7 +92,7 @@ impl<'a> History<'a> {
         let explained = inside.iter().zip(blobs.chunks(revisions.len())).filter(|((difference, _), blobs)| {
             let [head, index, ours, theirs, steps @ ..] = *blobs else { return false };
             let (old, new) = (content(before, &difference.path), content(&Disk, &difference.path));
-            let was_blob = difference.old.as_ref().is_none_or(|old| matches!(old.place, Place::Blob(_)));
+            let was_blob = difference.old.as_ref().is_none_or(|old| old.blob().is_some());
             let was_clean = self.was_merging || (self.blind && was_blob) || alike(&old, head) || steps.iter().any(|blob| alike(&old, blob));
             let commits_a_change = |(step, ends): (&Move, &[Option<Bytes>])| matches!(ends, [from, to] if step.is_commit && from != to && !alike(&old, to));
             let is_gits = alike(&new, head) || (self.is_merging && alike(&new, index));

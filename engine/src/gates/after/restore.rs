@@ -63,12 +63,9 @@ impl Watch<'_> {
             )
         });
         let (blobs, keep_in) = (self.blobs(), self.state.new_replaced_dir());
-        chosen
-            .iter()
-            .filter_map(|breach| {
-                if let Place::Blob(id) = &breach.old.as_ref()?.place { Some(id) } else { None }
-            })
-            .for_each(|id| blobs.expect(id));
+        for id in chosen.iter().filter_map(|breach| breach.old.as_ref()?.blob()) {
+            blobs.expect(id);
+        }
         let (mut results, mut records, mut written) = (Vec::new(), Vec::new(), Vec::new());
         for breach in chosen {
             let name = platform::slashed_text(&breach.path.to_path());

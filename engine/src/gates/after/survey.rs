@@ -109,9 +109,7 @@ impl<'a> Survey<'a> {
             if self.baseline.get(&path).is_some() {
                 continue;
             }
-            let is_copy = |node: &&Node| {
-                node.version.as_ref().is_some_and(|version| matches!(version.place, Place::Copy(_)))
-            };
+            let is_copy = |node: &&Node| node.version.as_ref().and_then(Version::copy).is_some();
             // A file that has become read-protected gives up its copy.
             let reusable = known.get(path.as_os_str()).filter(|node| {
                 node.stat.is_some_and(|stat| stat.kind != Kind::Dir)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Watch;
 use super::history::History;
 use super::survey::Difference;
-use crate::condition::facts::EventFacts;
+use crate::condition::facts::{ActionKind, EventFacts};
 use crate::effects::{Change, Content, Operation};
 use crate::gates::guards::{Guards, Own};
 use crate::gates::self_protection;
@@ -17,7 +17,7 @@ use crate::policy::{Policies, Purpose};
 use crate::repo::{Blobs, Disk, Kind, MAX_FILE_BYTES, Repo, View};
 use crate::rules::{Judge, Ruling};
 use crate::state::calls::OpenCall;
-use crate::state::kept::{Place, Version};
+use crate::state::kept::Version;
 use crate::{Error, Gate, Result};
 
 impl Watch<'_> {
@@ -33,7 +33,7 @@ impl Watch<'_> {
                 view.remove(path.clone());
                 continue;
             };
-            if let Place::Blob(id) = &old.place {
+            if let Some(id) = old.blob() {
                 blobs.expect(id);
             }
             let (state, blobs, name, stat) =
@@ -117,10 +117,7 @@ impl Watch<'_> {
 }
 
 fn facts(call: Option<&OpenCall>, cwd: &Path, host: &str) -> EventFacts {
-    let action = ["edit", "read", "other"]
-        .into_iter()
-        .find(|name| call.is_some_and(|call| call.action == *name))
-        .unwrap_or("shell");
+    let action = call.map_or(ActionKind::Shell, |call| call.action);
     let (session, agent) =
         call.map(|call| (call.session.clone(), call.agent_name.clone())).unwrap_or_default();
     let subagent = !matches!(agent.as_str(), "" | "main");

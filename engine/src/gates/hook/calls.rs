@@ -77,7 +77,7 @@ impl Hook<'_> {
         let (facts, projects) = (self.facts(), self.projects_of(assessment)?);
         let mut record = OpenCall {
             agent_name: facts.agent,
-            action: facts.action.into(),
+            action: facts.action,
             watched: assessment.unsure,
             outlives: prediction.background,
             host_tracks: matches!(

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::condition::file::Checkout;
+use crate::condition::checkout::Checkout;
 use crate::condition::value;
 use crate::repo::{Kind, store};
 use crate::rules::{Judge, Ruling};

@@ -83,7 +83,10 @@ impl<'a> Hook<'a> {
                 let rulings = self.limit_holds(rulings, *held);
                 self.deliver(rulings, None)
             }
-            Moment::End => (self.at_end(), Vec::new()).1,
+            Moment::End => {
+                self.at_end();
+                Vec::new()
+            }
             Moment::SettingsChanged(path) => self.settings_changed(path)?,
             Moment::Other => Vec::new(),
         };

@@ -1,11 +1,11 @@
 //! Conditions and templates, judged by what their rule can see.
 
 use super::Checks;
-
 use crate::Gate;
-use crate::condition::check::{Checker, MistakeKind, Needs};
+use crate::condition::check::{Checker, MistakeKind};
 use crate::condition::program::{self, Piece};
 use crate::condition::value::Ty;
+use crate::condition::variables::Needs;
 use crate::policy::diagnostic::{Code, Diagnostic};
 use crate::policy::file::{Kind, Occasion, RuleSpec};
 

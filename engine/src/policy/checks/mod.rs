@@ -15,10 +15,9 @@ use super::file::{
 };
 use super::loaded::{Loaded, LoadedFile, Written};
 use super::source::Place;
-use crate::condition::Lets;
-use crate::condition::check::{self, Needs};
-use crate::condition::program;
 use crate::condition::value::Ty;
+use crate::condition::variables::{Needs, variables};
+use crate::condition::{Lets, check, program};
 use crate::document::validator;
 use crate::glob::{self, Anchors, Globs};
 use crate::pattern::Pattern;
@@ -94,12 +93,12 @@ impl Checks<'_> {
     }
 
     fn file(&mut self, file: &LoadedFile) {
-        let everything = check::variables().map(|(.., needs)| needs);
+        let everything = variables().map(|(.., needs)| needs);
         for (name, source) in self.lets {
             let pointer = format!("/let/{name}");
             let is_identifier = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
                 && !name.starts_with(char::is_numeric);
-            if !is_identifier || check::variables().iter().any(|(known, ..)| known == name) {
+            if !is_identifier || variables().iter().any(|(known, ..)| known == name) {
                 self.report(
                     &pointer,
                     Code::InvalidValue,

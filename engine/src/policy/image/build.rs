@@ -4,15 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::key::glob_keys;
 use super::{Glob, Image, Key, NO_RULE, Span, place};
-use crate::Gate;
-use crate::condition::check;
+use crate::condition::reads;
 use crate::effects::{CommandPattern, Operation};
 use crate::glob::{self, Anchors, Globs};
 use crate::policy::file::{Kind, Occasion, RuleSpec};
 use crate::policy::loaded::{Loaded, Settings, Written};
 use crate::policy::rule::{self, Stored};
 use crate::policy::{Purpose, Site};
-use crate::{repo, text};
+use crate::{Gate, repo, text};
 
 impl Image {
     pub fn build(loaded: &Loaded, site: &Site) -> Self {
@@ -175,7 +174,7 @@ fn rule_globs(spec: &RuleSpec, settings: &Settings, anchors: Anchors) -> Vec<(Gl
         // A condition is judged on the state before the call, so the files that it names are kept too.
         let conditions = settings.when.iter().chain(&spec.common.when);
         let named: BTreeSet<_> =
-            conditions.flat_map(|source| check::named_files(source, &settings.lets)).collect();
+            conditions.flat_map(|source| reads::named_files(source, &settings.lets)).collect();
         globs.push((
             Globs::new(&Vec::from_iter(named), &[], Anchors { absolute: false, ..anchors }),
             Purpose::WATCH,

@@ -1,7 +1,6 @@
 //! Calls of functions that are not known, where a guarded name raises a doubt.
 
 use super::Reader;
-
 use super::value::{Arguments, Value};
 use crate::effects::programs::regular::loads_environment;
 use crate::effects::walk::text::{self, UNKNOWN, is_among};

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Command, tree};
-use crate::effects::Access;
-use crate::effects::PendingCommit;
 use crate::effects::commit::{Staging, Step};
 use crate::effects::pathspec::Pathspec;
 use crate::effects::programs::copy;
 use crate::effects::walk::text::{from_path, is_known};
 use crate::effects::walk::{Act, Links, Walk};
+use crate::effects::{Access, PendingCommit};
 use crate::repo::Kind;
 
 pub(super) fn log(walk: &mut Walk, step: Step) {

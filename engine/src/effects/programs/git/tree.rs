@@ -9,10 +9,9 @@ use crate::effects::commit::{Staging, Step};
 use crate::effects::pathspec::Pathspec;
 use crate::effects::walk::text::{from_bytes, from_path, is_known, to_bytes};
 use crate::effects::walk::{Data, Node, Walk};
-use crate::glob;
-use crate::platform;
 use crate::repo::Kind;
 use crate::repo::git::{Entry, LINK_MODE, SUBMODULE_MODE, blob_id};
+use crate::{glob, platform};
 
 /// Files by their absolute paths.
 pub(super) type Tree = BTreeMap<PathBuf, Entry>;

@@ -1,44 +1,22 @@
 //! `marker-freshness`: a command or a write needs a marker that is young enough, and that holds
 //! the digest of everything that it approves.
 
-use std::collections::BTreeSet;
+mod covers;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
+pub use covers::{Covered, covered, digests};
 
-use super::judge::{About, failed};
-use super::{Judge, Problem, Ruling, protected_path};
+use crate::condition::Scope;
 use crate::condition::value::{self, Computed};
-use crate::condition::{Scope, program};
-use crate::document::added_lines;
-use crate::effects::{Change, CommittedFile, Content, Invocation, Operation, PendingCommit};
-use crate::pattern::Pattern;
-use crate::policy::Bound;
-use crate::policy::alternatives;
-use crate::policy::file::{Covers, MarkerFreshness};
-use crate::repo::{Kind, nanos};
+use crate::effects::{Change, Content, Invocation, Operation, PendingCommit};
+use crate::policy::file::MarkerFreshness;
+use crate::policy::{Bound, alternatives};
+use crate::repo::{Kind, Repo, nanos};
+use crate::rules::judge::About;
+use crate::rules::{Judge, Problem, Ruling, protected_path};
 use crate::{Gate, Verdict, text};
-
-/// One line or file that needs approval.
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct Covered {
-    /// The file, from the top of the project.
-    pub path: String,
-    /// The line, unless the whole file is meant.
-    pub line: Option<usize>,
-    /// Its SHA-256; `None` if its content cannot be known beforehand.
-    pub digest: Option<String>,
-    #[serde(skip)]
-    text: String,
-}
-
-impl std::fmt::Display for Covered {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&text::printable(&self.path))?;
-        self.line.iter().try_for_each(|line| write!(f, ":{line}"))
-    }
-}
 
 /// The marker's real path. It is never outside its checkout.
 pub fn location(
@@ -56,14 +34,9 @@ pub fn location(
 }
 
 /// Whether git tracks the file, and so renews its time at each checkout.
-pub fn is_tracked(repo: &dyn crate::repo::Repo, top: &Path, path: &Path) -> bool {
+pub fn is_tracked(repo: &dyn Repo, top: &Path, path: &Path) -> bool {
     let relative = path.strip_prefix(top).unwrap_or(path);
     repo.git().files(top, None, &[relative]).is_ok_and(|entries| !entries.is_empty())
-}
-
-/// The digests in a marker.
-pub fn digests(bytes: &[u8]) -> BTreeSet<String> {
-    text::decode(bytes).split_whitespace().map(str::to_lowercase).collect()
 }
 
 /// The rule that `command` attests, if it is `policy attest`.
@@ -93,12 +66,11 @@ pub(super) fn protect(
         return Vec::new();
     }
     // The rule's own conditions say when the marker is needed, not when it may be forged.
-    let about =
-        About { file: Some(Arc::new(judge.versions(rule, change, None))), ..About::default() };
+    let about = About::file(judge.versions(rule, change, None));
     if judge.is_active(rule) == Ok(false) {
         return Vec::new();
     }
-    judge.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
+    judge.meet(&rule.id, &change.path);
     let reason =
         protected_path::problem(judge, rule, change, "a marker").reason.unwrap_or_default();
     let mut ruling = judge.bare(rule, &about, reason);
@@ -110,7 +82,7 @@ pub(super) fn protect(
 pub fn judge_attest(judge: &Judge, rule: &Bound, at: usize) -> Option<Ruling> {
     let spec = rule.marker()?;
     let (path, _) = location(judge, rule, spec).ok()?;
-    judge.met.borrow_mut().push((rule.id.clone(), path));
+    judge.meet(&rule.id, &path);
     let about = About { command: judge.commands.get(at), ..About::default() };
     let mut ruling = judge.bare(
         rule,
@@ -140,9 +112,8 @@ pub(super) fn judge_write(
     let at = judge.changes.iter().position(|other| std::ptr::eq(other, change));
     let renewed =
         is_renewed(judge, rule, spec, change.by.unwrap_or(judge.commands.len()), at.unwrap_or(0));
-    judge.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
-    let about =
-        About { file: Some(Arc::new(judge.versions(rule, change, None))), ..About::default() };
+    judge.meet(&rule.id, &change.path);
+    let about = About::file(judge.versions(rule, change, None));
     let check = |_: &Arc<Scope>| {
         let stale = if renewed { None } else { staleness(judge, rule, spec)? };
         let needs = |why| {
@@ -305,96 +276,4 @@ fn unapproved(
             spec.marker
         )
     }))
-}
-
-/// What `commit` brings that needs approval.
-pub fn covered(
-    judge: &Judge,
-    rule: &Bound,
-    covers: &Covers,
-    commit: &PendingCommit,
-) -> Computed<Vec<Covered>> {
-    let failure = std::cell::OnceCell::new();
-    let meets_condition = |path: &Path| {
-        let holds = |when: &String| {
-            let versions = judge.versions(
-                rule,
-                &Change::new(path.into(), Operation::Change, Content::Same),
-                None,
-            );
-            let scope = judge.scope(
-                rule,
-                &judge.before,
-                &About { file: Some(versions.into()), ..About::default() },
-            );
-            scope
-                .holds(when)
-                .unwrap_or_else(|cause| failure.set(failed("`covers.when`", &cause)).is_err())
-        };
-        covers.when.as_ref().is_none_or(holds)
-    };
-    let wanted =
-        |path: &Path| rule.covered.contains(&rule.subject(path, false)) && meets_condition(path);
-    let files = commit.files(&*judge.before, &wanted).map_err(|error| error.to_string())?;
-    failure.into_inner().map_or(Ok(()), Err)?;
-    let fill = |source: &String| match program::is_template(source) {
-        true => judge.root_scope(rule, &judge.before).render(source, str::to_owned),
-        false => Ok(source.clone()),
-    };
-    let source = covers.added_lines.as_ref().filter(|_| !files.is_empty()).map(fill).transpose()?;
-    let pattern = source.map(|source| Pattern::get(&source));
-    let mut covered = Vec::new();
-    for CommittedFile { path, old, new } in files {
-        let item = |line, digest, text: &str| Covered {
-            path: judge.relative(&path),
-            line,
-            digest,
-            text: text.into(),
-        };
-        match (new, &pattern) {
-            (Content::Gone, _) => {}
-            (Content::Known(new), None) => {
-                covered.push(item(None, Some(content_digest(&new)), &judge.relative(&path)))
-            }
-            (Content::Known(new), Some(pattern)) => {
-                let (old, new) =
-                    (text::decode(old.as_deref().map_or(&[], |old| old)), text::decode(&new));
-                // As for git, a file with a NUL near its start has no lines.
-                let is_binary = new.bytes().take(8_000).any(|byte| byte == 0);
-                for (number, line) in added_lines(&old, &new).into_iter().filter(|_| !is_binary) {
-                    if pattern.is_match(line).map_err(|error| error.to_string())? {
-                        covered.push(item(
-                            Some(number),
-                            Some(sha256(line.trim_end().as_bytes())),
-                            line,
-                        ));
-                    }
-                }
-            }
-            _ => covered.push(item(None, None, "")),
-        }
-    }
-    Ok(covered)
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// The digest of the lines without trailing white space, joined by LF, with none at the end.
-fn content_digest(bytes: &[u8]) -> String {
-    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-    let trimmed = lines.map(|line| {
-        std::str::from_utf8(line).map_or(line.trim_ascii_end(), |line| line.trim_end().as_bytes())
-    });
-    sha256(&trimmed.collect::<Vec<_>>().join(&b'\n'))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_files_digest_ignores_trailing_white_space() {
-        let digest = super::content_digest(b"CREATE TABLE t (id int);  \r\nDROP TABLE u;\r\n");
-        assert_eq!(digest, "85983bd9f48cad918ecd4a49934b9dca494e234aebda0c8da0f8a8883c46ec62");
-    }
 }

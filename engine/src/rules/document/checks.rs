@@ -1,159 +1,29 @@
-//! `document`: a file, parsed, meets limits, a JSON Schema or a condition. At a change only new
-//! problems count, so an old flaw never blocks a repair.
+//! What is wrong with one version of a document.
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
-use super::judge::{About, FAILURE, Versions, failed};
-use super::{Judge, Problem, Ruling};
 use crate::condition::Scope;
 use crate::condition::file::File;
 use crate::condition::value::{self, Computed};
 use crate::document::{fields, rough_size, validator};
-use crate::effects::{Change, Content, Operation};
-use crate::glob::Reach;
 use crate::pattern::Pattern;
-use crate::policy::Bound;
 use crate::policy::file::{Document, Limit, SchemaSource, Sections};
-use crate::repo::{Ignored, Kind};
-use crate::{Gate, Result, glob, text};
+use crate::rules::Problem;
+use crate::rules::wording::failed;
+use crate::{Result, text};
 
 const MOST_PROBLEMS: usize = 5_000;
+
 const MOST_VALUES_FOR_ALL_ERRORS: usize = 200_000;
 
-pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Change) -> Vec<Ruling> {
-    let unknown = judge.gate == Gate::Before
-        && (matches!(change.new, Content::Unknown | Content::Appended(None))
-            || change.doubt.is_some());
-    let versions = Arc::new(judge.versions(rule, change, spec.format));
-    let mut rulings = problems(judge, rule, spec, &versions, unknown);
-    if unknown {
-        // What needs no content is judged now, and the rest after the call.
-        judge.deferred.set(true);
-        rulings.retain(|ruling| !ruling.identity.starts_with(FAILURE));
-    }
-    if let Some((old, new)) =
-        versions.files().filter(|(old, _)| !rulings.is_empty() && old.exists())
-    {
-        let unchanged =
-            Change { operation: Operation::Change, new: Content::Same, ..change.clone() };
-        let then =
-            Judge::new(judge.gate, (*judge.facts).clone(), judge.before.clone(), judge.top.clone());
-        let old_flaws = problems(
-            &then,
-            rule,
-            spec,
-            &Arc::new(then.versions(rule, &unchanged, spec.format)),
-            unknown,
-        );
-        let parses = |file: &File| file.data().is_ok_and(Result::is_ok);
-        // What a file that did not parse got wrong besides cannot be told.
-        let repaired = !old_flaws.is_empty() && !parses(old) && new.exists() && parses(new);
-        let mut spare: HashMap<_, Vec<_>> = HashMap::new();
-        old_flaws
-            .into_iter()
-            .for_each(|flaw| spare.entry(flaw.identity).or_default().push(flaw.size));
-        rulings.retain(|ruling| {
-            let was_there = spare
-                .get_mut(&ruling.identity)
-                .and_then(Vec::pop)
-                .is_some_and(|size| size >= ruling.size);
-            !was_there && (!repaired || ruling.size > 0)
-        });
-    }
-    if !rulings.is_empty() && !unknown {
-        judge.met.borrow_mut().push((rule.id.clone(), change.path.clone()));
-    }
-    judge.caused(change, rulings)
-}
-
-pub(super) fn judge_standing(judge: &Judge, rule: &Bound, spec: &Document) -> Vec<Ruling> {
-    if judge.is_active(rule) == Ok(false) {
-        return Vec::new();
-    }
-    let as_it_stands = |path| {
-        let versions =
-            judge.versions(rule, &Change::new(path, Operation::Change, Content::Same), spec.format);
-        problems(judge, rule, spec, &Arc::new(versions), false)
-    };
-    existing_files(judge, rule).into_iter().flat_map(as_it_stands).collect()
-}
-
-/// The rule's files. A glob that matches at any depth is not followed into what git ignores.
-fn existing_files(judge: &Judge, rule: &Bound) -> Vec<PathBuf> {
-    let (repo, ignored) = (&*judge.before, Ignored::new(&judge.top));
-    let (mut open, mut found) = (vec![rule.root.to_path_buf()], Vec::new());
-    while let Some(dir) = open.pop() {
-        for (name, kind) in
-            repo.list(&dir).unwrap_or_default().into_iter().filter(|(name, _)| name != ".git")
-        {
-            let path = dir.join(name);
-            let subject = rule.subject(&path, kind == Kind::Dir);
-            let reach = || {
-                rule.paths
-                    .included()
-                    .filter_map(|pattern| Some(glob::reach(pattern, subject.form(pattern)?)))
-                    .max()
-            };
-            match kind {
-                Kind::File if rule.paths.contains(&subject) => found.push(path),
-                Kind::Dir
-                    if reach().is_some_and(|reach| {
-                        reach == Reach::Named
-                            || (reach == Reach::Anywhere && !ignored.names(repo, &path, true))
-                    }) =>
-                {
-                    open.extend(repo.stat(&path.join(".git")).is_none().then_some(path));
-                }
-                _ => {}
-            }
-        }
-    }
-    found.sort();
-    found
-}
-
-fn problems(
-    judge: &Judge,
-    rule: &Bound,
-    spec: &Document,
-    versions: &Arc<Versions>,
-    unknown: bool,
-) -> Vec<Ruling> {
-    let about = About { file: Some(versions.clone()), command: None, result: true };
-    judge.run(rule, &about, &|scope| {
-        let mut found = Vec::new();
-        if let Some((_, file)) = versions.files().filter(|(_, new)| new.exists()) {
-            let checks = Checks { file, name: judge.show(&file.path), scope };
-            found.extend(checks.name(spec).map_err(|error| error.to_string())?);
-            if !unknown {
-                found.extend(checks.limits(spec)?);
-                found.extend(checks.content(spec).map_err(|error| error.to_string())?);
-            }
-        }
-        match spec.require.as_ref().map(|require| (require, scope.holds(require))) {
-            Some((require, Ok(false))) => {
-                found.push(Problem {
-                    fallback: format!("`{}` does not hold.", text::excerpt(require.trim(), 200)),
-                    ..Problem::default()
-                });
-            }
-            Some((_, Err(cause))) if found.is_empty() => return Err(failed("`require`", &cause)),
-            _ => {}
-        }
-        Ok(found)
-    })
-}
-
-struct Checks<'a> {
-    file: &'a File,
-    name: String,
-    scope: &'a Scope,
+pub(super) struct Checks<'a> {
+    pub file: &'a File,
+    pub name: String,
+    pub scope: &'a Scope,
 }
 
 impl Checks<'_> {
@@ -161,7 +31,7 @@ impl Checks<'_> {
         Problem::new(format!("{} {what}.", self.name))
     }
 
-    fn name(&self, spec: &Document) -> Result<Option<Problem>> {
+    pub(super) fn name(&self, spec: &Document) -> Result<Option<Problem>> {
         let Some(pattern) = &spec.name else { return Ok(None) };
         let fits = Pattern::get(&format!("^(?:{pattern})$"))
             .is_match(&self.file.path.file_name().unwrap_or_default().to_string_lossy())?;
@@ -173,7 +43,7 @@ impl Checks<'_> {
         }))
     }
 
-    fn limits(&self, spec: &Document) -> Computed<Vec<Problem>> {
+    pub(super) fn limits(&self, spec: &Document) -> Computed<Vec<Problem>> {
         let mut found = Vec::new();
         for (limit, unit) in [(&spec.max_lines, "lines"), (&spec.max_bytes, "bytes")] {
             let most = match limit {
@@ -208,7 +78,7 @@ impl Checks<'_> {
         Ok(found)
     }
 
-    fn content(&self, spec: &Document) -> Result<Vec<Problem>> {
+    pub(super) fn content(&self, spec: &Document) -> Result<Vec<Problem>> {
         let mut found = Vec::new();
         for heading in &spec.headings {
             if self.file.markdown()?.section(heading).is_none() {

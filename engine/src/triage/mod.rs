@@ -1,12 +1,16 @@
 //! Finding the first pattern that matches any line of a log, in bounded memory.
 
+mod log;
+mod narrow;
+
 use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::{Arc, OnceLock};
 
-use crate::condition::file::Checkout;
+pub use log::Log;
+pub use narrow::not_narrow;
+
 use crate::pattern::Pattern;
-use crate::repo::{Disk, Repo};
 use crate::{Error, Result, text};
 
 const BLOCK_BYTES: u64 = 1 << 20;
@@ -14,54 +18,8 @@ const BLOCK_BYTES: u64 = 1 << 20;
 const MAX_LINE_BYTES: u64 = 2 << 20;
 const MAX_THREADS: usize = 4;
 
-/// A log and what to call it.
-pub struct Log {
-    /// Its name in messages.
-    pub name: String,
-    /// Its bytes.
-    pub text: Box<dyn Read>,
-}
-
-impl Log {
-    /// The log in a file, or in a pipe that a shell made.
-    ///
-    /// # Errors
-    /// When it cannot be opened.
-    pub fn open(path: &std::path::Path) -> Result<Self> {
-        // A shell's own pipes end; a named pipe or a device may never.
-        let is_shells = ["/dev/fd", "/dev/stdin", "/dev/null", "/proc/self/fd"]
-            .iter()
-            .any(|dir| path.starts_with(dir));
-        let text: Box<dyn Read> = match is_shells {
-            true => Box::new(std::fs::File::open(path).map_err(|cause| Error::file(path, cause))?),
-            false => Disk.open(path)?,
-        };
-        Ok(Self { name: path.to_string_lossy().into_owned(), text })
-    }
-}
-
 /// Text to replace in a log, longest first, so that patterns hold on every machine.
 pub type Placeholders = Vec<(String, &'static str)>;
-
-pub fn placeholders(checkout: &Checkout) -> Placeholders {
-    let repo = &checkout.repo;
-    let admin = checkout
-        .worktree()
-        .map(|worktree| worktree.common_dir.join("worktrees"))
-        .unwrap_or_default();
-    let linked = repo.list(&admin).unwrap_or_default().into_iter().filter_map(|(name, _)| {
-        let dot_git = repo.read(&admin.join(name).join("gitdir")).ok()?;
-        Some(text::decode(&dot_git).trim().strip_suffix("/.git")?.to_owned())
-    });
-    let own = [checkout.top(), checkout.main().top()].map(|top| top.to_string_lossy().into_owned());
-    let temporary =
-        ["TMPDIR", "TEMP"].iter().find_map(|name| repo.env(name)).unwrap_or_else(|| "/tmp".into());
-    let mut all: Placeholders = linked.chain(own).map(|top| (top, "<root>")).collect();
-    all.push((temporary.trim_end_matches('/').into(), "<tmp>"));
-    all.retain(|(path, _)| path.len() > 1);
-    all.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
-    all
-}
 
 /// One pattern in a search.
 pub struct Probe<'a> {
@@ -223,58 +181,6 @@ fn clean(block: &[u8]) -> Cow<'_, str> {
             anstream::adapter::strip_str(body.unwrap_or(line)).chain(body.map(|_| "\n"))
         })
         .collect()
-}
-
-/// Why `pattern` is not narrow: it must match a line of the failing log that looks like an error,
-/// and no line of any passing log.
-pub fn not_narrow(
-    pattern: &str,
-    placeholders: &[(String, &'static str)],
-    failing: Log,
-    passing: impl IntoIterator<Item = Log>,
-) -> Result<Option<String>> {
-    let probes = [Probe { pattern: Pattern::get(pattern), placeholders }];
-    for log in passing {
-        let name = text::printable(&log.name).into_owned();
-        if let Some(Hit { line, text, .. }) = first_hit(&probes, log, |_| true)? {
-            let text = text::excerpt(&text, 160);
-            return Ok(Some(format!(
-                "it is too broad: it matches the passing log {name}, line {line}: {text}"
-            )));
-        }
-    }
-    let name = text::printable(&failing.name).into_owned();
-    let missed = first_hit(&probes, failing, looks_like_an_error)?.is_none();
-    Ok(missed.then(|| {
-        format!("it misses: it matches no line of the failing log {name} that looks like an error")
-    }))
-}
-
-fn looks_like_an_error(line: &str) -> bool {
-    const SIGNS: [&str; 14] = [
-        "error",
-        "fail",
-        "exception",
-        "cannot",
-        "can't",
-        "not found",
-        "missing",
-        "refused",
-        "denied",
-        "invalid",
-        "timed out",
-        "err!",
-        "✘",
-        "×",
-    ];
-    let line = line.trim().to_lowercase();
-    let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let success =
-        line.contains(['✓', '√']) || words.any(|word| matches!(word, "pass" | "passed" | "ok"));
-    let echoed = line
-        .strip_prefix(['$', '>', '+'])
-        .is_some_and(|rest| rest.starts_with(char::is_whitespace));
-    SIGNS.iter().any(|sign| line.contains(sign)) && !success && !echoed
 }
 
 #[cfg(test)]
