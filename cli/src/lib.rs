@@ -4,6 +4,7 @@ mod commands;
 mod hook;
 pub mod hosts;
 mod report;
+mod settings;
 mod wiring;
 
 use std::ffi::OsString;

@@ -1,5 +1,6 @@
 //! Why the engine could not give an answer.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 /// A failure that names its cause. In a hook it refuses a call that may write.
@@ -36,3 +37,14 @@ impl Error {
 
 /// The engine's result type.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Runs `work`, and turns a panic in it into an error.
+pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let said = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Request(format!("policy has a bug: {}", said.unwrap_or("it panicked"))))
+    })
+}

@@ -24,6 +24,9 @@ pub struct Event {
 }
 
 impl Event {
+    /// The session of a trial call, which is judged as any other and leaves no trace.
+    pub const PROBE_SESSION: &str = "policy-doctor";
+
     /// An event of a main agent on a host that has every channel.
     pub fn new(cwd: impl Into<PathBuf>, moment: Moment) -> Self {
         Self {

@@ -1,7 +1,8 @@
-//! Everything that differs between operating systems.
+//! Everything that differs between operating systems: paths, file metadata and fixed places.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fs, io};
 
 pub use os::*;
@@ -35,6 +36,11 @@ pub fn rooted(text: &str) -> PathBuf {
     text.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(text).into()
 }
 
+/// `time` in nanoseconds since 1970.
+pub fn nanos(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |d| i64::try_from(d.as_nanos()).unwrap_or(i64::MAX))
+}
+
 fn with_slashes(path: &[u8], windows: bool) -> Cow<'_, [u8]> {
     if !windows {
         return Cow::Borrowed(path);
@@ -45,6 +51,7 @@ fn with_slashes(path: &[u8], windows: bool) -> Cow<'_, [u8]> {
 
 #[cfg(unix)]
 mod os {
+    use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 
@@ -61,7 +68,7 @@ mod os {
 
     /// A path from the bytes that git or our state holds.
     pub fn path_from(bytes: &[u8]) -> PathBuf {
-        std::ffi::OsStr::from_bytes(bytes).into()
+        OsStr::from_bytes(bytes).into()
     }
 
     /// Permission bits, inode number, and the time of the last change of any kind in nanoseconds.
@@ -114,7 +121,7 @@ mod os {
     /// Permission bits, inode number, and the time of the last change of any kind in nanoseconds.
     pub fn identity(metadata: &fs::Metadata) -> (u32, u64, i64) {
         let mode = if metadata.permissions().readonly() { 0o444 } else { 0o644 };
-        (mode, 0, metadata.modified().map_or(0, crate::repo::nanos))
+        (mode, 0, metadata.modified().map_or(0, super::nanos))
     }
 
     /// Sets a file's permission bits.

@@ -1,6 +1,8 @@
 //! Turning bytes into text, and users' text into text that is safe to show.
 
 use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read};
+use std::time::Duration;
 
 /// Decodes UTF-8, or what a byte-order mark names, and drops the mark.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -8,11 +10,29 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// [`decode`] for a stream. Bytes that are not UTF-8 pass through for the reader to judge.
-pub fn decoding(source: impl std::io::Read) -> impl std::io::Read {
+pub fn decoding(source: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source)
+}
+
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// The lines of a log that are not blank, in memory that does not grow with it.
+pub fn log_lines(source: impl Read) -> impl Iterator<Item = String> {
+    let mut reader = BufReader::new(decoding(source));
+    let next = move || {
+        let mut line = Vec::new();
+        reader
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|read| *read > 0)?;
+        Some(decode(&line).split('\r').map(|line| line.trim().to_owned()).collect::<Vec<_>>())
+    };
+    std::iter::from_fn(next).flatten().filter(|line| !line.is_empty())
 }
 
 /// Escapes control and direction characters, so that the text cannot forge a line or an escape.
@@ -70,7 +90,7 @@ pub fn some_of(items: &[String], most: usize) -> String {
 ///
 /// # Errors
 /// What is wrong with it.
-pub fn parse_duration(text: &str) -> Result<std::time::Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
     // To the library a capital M is a month, which nobody who writes 30M means.
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err("`M` could be minutes or months".into());
@@ -79,9 +99,8 @@ pub fn parse_duration(text: &str) -> Result<std::time::Duration, String> {
 }
 
 /// A duration in its largest unit or two, as in "1h 30m".
-pub fn duration(duration: std::time::Duration) -> String {
-    let whole =
-        humantime::format_duration(std::time::Duration::from_secs(duration.as_secs())).to_string();
+pub fn duration(duration: Duration) -> String {
+    let whole = humantime::format_duration(Duration::from_secs(duration.as_secs())).to_string();
     whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 

@@ -82,7 +82,7 @@ pub fn project(policy: &str) -> Project {
 /// Adds files below `dir`, a hundred to a directory.
 pub fn fill(project: &Project, dir: &str, count: usize, content: &str) {
     (0..count).for_each(|n| {
-        _ = project.write(&format!("{dir}/d{}/f{n}.txt", n / 100), format!("file {n}\n{content}"))
+        _ = project.write(&format!("{dir}/d{}/f{n}.txt", n / 100), format!("file {n}\n{content}"));
     });
 }
 

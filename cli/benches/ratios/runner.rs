@@ -27,7 +27,7 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(name: impl Into<String>, project: &'a Project, command: &[&str]) -> Self {
-        let command = command.iter().map(|word| word.to_string()).collect();
+        let command = command.iter().map(std::string::ToString::to_string).collect();
         Self {
             name: name.into(),
             project,

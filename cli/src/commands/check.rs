@@ -5,7 +5,7 @@ use policy_engine::{Basis, Check, Direction, PolicyChange, Result};
 
 use super::{Exit, current_dir};
 use crate::report::problem::{self, CiFormat, Problem, Severity};
-use crate::report::{self, BAD, CAUTION, FAINT, GOOD, STRONG, findings, say};
+use crate::report::{self, BAD, CAUTION, GOOD, STRONG, findings, say};
 
 /// Judge a commit, a branch, or every document as it stands
 ///
@@ -91,10 +91,7 @@ fn problems(check: &Check) -> Vec<Problem> {
 
 fn print(check: &Check, basis: &Basis, stopping: usize) {
     findings::print(&check.findings);
-    check
-        .waived
-        .iter()
-        .for_each(|finding| say!("{FAINT}waived{FAINT:#} ({}): {}", finding.rule, finding.reason));
+    findings::print_waived(&check.waived);
     if !check.policy_changes.is_empty() {
         say!("{STRONG}The change alters the policy itself:{STRONG:#}");
         for change in &check.policy_changes {

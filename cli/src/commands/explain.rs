@@ -1,8 +1,7 @@
 //! `policy explain`.
 
-use policy_engine::effects::{Change, Content, Operation};
 use policy_engine::text::{excerpt, printable};
-use policy_engine::{Action, Explanation, Result};
+use policy_engine::{Action, Change, Content, Explanation, Operation, Result};
 use serde::Serialize;
 use serde_json::json;
 
@@ -112,7 +111,5 @@ fn print(explanation: &Explanation, effects: &[Effect]) {
     }
     say!();
     findings::print(&explanation.decision.findings);
-    explanation.waived.iter().for_each(|finding| {
-        say!("{FAINT}waived{FAINT:#} ({}): {}\n", finding.rule, finding.reason)
-    });
+    findings::print_waived(&explanation.waived);
 }

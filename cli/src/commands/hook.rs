@@ -3,6 +3,7 @@
 use policy_engine::Result;
 
 use super::Exit;
+use crate::hook::{Flags, answer};
 use crate::hosts::{self, Host};
 
 /// Answer one hook event from an agent host
@@ -24,6 +25,6 @@ pub struct Args {
 }
 
 pub(super) fn run(Args { host, event }: Args) -> Result<Exit> {
-    crate::hook::answer(&crate::hook::Flags { host, event, problem: None });
+    answer(&Flags { host, event, problem: None });
     Ok(Exit::Clean)
 }

@@ -47,5 +47,7 @@ fn print(Restored { path, removed, appended_bytes, replaced, error }: &Restored)
             say!("{GOOD}Restored{GOOD:#} {path}, with the {} appended since.", count(bytes, "byte"))
         }
     }
-    replaced.iter().for_each(|kept| say!("  What stood there is kept in {}", printable(kept)));
+    if let Some(kept) = replaced {
+        say!("  What stood there is kept in {}", printable(kept));
+    }
 }

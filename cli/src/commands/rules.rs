@@ -23,10 +23,9 @@ pub(super) fn run(Args { format }: Args) -> Result<Exit> {
     }
     for layer in layers.iter().filter(|_| format == Format::Human) {
         say!("{STRONG}{}{STRONG:#} ({})", layer.name, count(layer.rules.len(), "rule"));
-        layer
-            .problem
-            .iter()
-            .for_each(|problem| say!("  {BAD}invalid{BAD:#}: {}", printable(problem)));
+        if let Some(problem) = &layer.problem {
+            say!("  {BAD}invalid{BAD:#}: {}", printable(problem));
+        }
         for rule in &layer.rules {
             let style = report::style(rule.verdict);
             let state = if !rule.active {

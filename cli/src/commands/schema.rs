@@ -3,6 +3,7 @@
 use policy_engine::Result;
 
 use super::Exit;
+use crate::report::json;
 
 /// Print the JSON Schema of policy files
 #[derive(clap::Args)]
@@ -11,5 +12,5 @@ use super::Exit;
 pub struct Args {}
 
 pub(super) fn run(Args {}: Args) -> Result<Exit> {
-    crate::report::json(&policy_engine::schema()).map(|()| Exit::Clean)
+    json(&policy_engine::schema()).map(|()| Exit::Clean)
 }

@@ -4,7 +4,6 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chrono::Local;
 use policy_engine::text::{self, count, printable};
 use policy_engine::{Grantor, Result, Waiver, WaiverRequest};
 
@@ -87,7 +86,7 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     for Waiver { id, rule, path, expires, identity, reason, .. } in &waivers {
         let (path, until) = (
             path.as_deref().map_or("everywhere".into(), |path| format!("for {}", printable(path))),
-            expires.with_timezone(&Local).format("%F %T"),
+            report::local_time(*expires),
         );
         say!(
             "{GOOD}{verb}{GOOD:#}{STRONG}{}{STRONG:#} {path} until {until} ({})\n  by {}: {}",

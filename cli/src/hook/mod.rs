@@ -6,10 +6,10 @@ mod twin;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 
 pub use flags::Flags;
-use policy_engine::{Decision, Error, Result};
+use policy_engine::{Decision, Error, Result, caught};
 
 use crate::hosts::{MAX_PAYLOAD_BYTES, Request};
 
@@ -24,7 +24,6 @@ pub fn answer(flags: &Flags) {
     panic::set_hook(Box::new(|_| {}));
     let event = flags.event.as_deref();
     let request = caught(|| read_payload().map(|bytes| Request::parse(flags.host, event, &bytes)))
-        .flatten()
         .unwrap_or_else(|cause| Request::unreadable(flags.host, event, cause));
     if let Some(reply) = request.reply(&decide(flags, &request)) {
         // A host that has stopped listening cannot be told so.
@@ -36,7 +35,7 @@ fn decide(flags: &Flags, request: &Request) -> Decision {
     let engine = crate::engine();
     let judged = match flags.problem.as_ref().or(request.problem.as_ref()) {
         Some(problem) => Err(problem.clone()),
-        None => caught(|| twin::once(flags.host, request, || engine.hook(&request.event))),
+        None => caught(|| Ok(twin::once(flags.host, request, || engine.hook(&request.event)))),
     };
     let decision = judged.unwrap_or_else(|cause| engine.fail(&request.event, &cause));
     // The process is about to end, and freeing would only delay the host.
@@ -55,12 +54,4 @@ fn read_payload() -> Result<Vec<u8>> {
         io::copy(&mut io::stdin().take(16 * limit), &mut io::sink()).map_err(failed)?;
     }
     Ok(payload)
-}
-
-fn caught<T>(work: impl FnOnce() -> T) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str);
-        let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Error::Request(format!("internal error: {message}"))
-    })
 }

@@ -53,7 +53,7 @@ pub fn once(wired_as: &dyn Host, request: &Request, judge: impl FnOnce() -> Deci
 }
 
 fn open_locked(request: &Request) -> Option<File> {
-    let dir = Worktree::find(&Disk, &request.event.cwd)?.git_dir.join("policy");
+    let dir = Worktree::find(&Disk, &request.event.cwd)?.state_dir();
     let open = || {
         platform::open_options().read(true).write(true).create(true).open(dir.join("answered.json"))
     };

@@ -11,7 +11,7 @@ use super::setup::TIMEOUT_SECONDS;
 use super::{
     Answer, Entry, Fields, Host, Json, Layout, Line, Place, Setup, Stage, Switch, transcript,
 };
-use crate::wiring::{self, Settings};
+use crate::settings::{Settings, entry};
 
 pub struct Codex;
 
@@ -195,7 +195,7 @@ fn disables_our_entry(states: &Value) -> bool {
         let (event, _) =
             Codex.events().iter().find(|(name, _)| name.eq_ignore_ascii_case(&event))?;
         let file = Settings::read(Path::new(parts.next()?)).ok()?;
-        file.data.pointer(&format!("/hooks/{event}/{group}/hooks/{index}")).map(wiring::is_ours)
+        file.data.pointer(&format!("/hooks/{event}/{group}/hooks/{index}")).map(entry::is_ours)
     };
     let mut states = states.as_object().into_iter().flatten();
     states.any(|(key, state)| state["enabled"] == false && is_ours(key) == Some(true))

@@ -10,7 +10,7 @@ use super::input::{Reading, UNKNOWN};
 use super::reply::{specific, telling};
 use super::setup::TIMEOUT_SECONDS;
 use super::{Answer, Fields, Host, Json, Layout, Line, Place, Setup, Stage, Switch, transcript};
-use crate::wiring;
+use crate::settings::entry::calls_us;
 
 pub struct Gemini;
 
@@ -204,5 +204,5 @@ fn without_trailer(content: &str) -> (&str, bool) {
 /// The list names hooks by their name or by their command.
 fn lists_our_hook(list: &Value) -> bool {
     let mut names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
-    names.any(|name| name == "policy" || wiring::calls_us(name))
+    names.any(|name| name == "policy" || calls_us(name))
 }

@@ -7,6 +7,8 @@ use policy_engine::repo::{Disk, Repo};
 use serde_json::Value;
 
 use super::Stage;
+use crate::settings::Settings;
+use crate::settings::entry::entries;
 
 /// How long a host waits for the hook: far longer than any call takes, so only a hang meets it.
 pub const TIMEOUT_SECONDS: u32 = 30;
@@ -72,6 +74,22 @@ impl Setup {
     /// Whether this machine has the host.
     pub fn is_installed(&self) -> bool {
         self.user_dir().is_some_and(|dir| dir.is_dir()) || which::which(self.program).is_ok()
+    }
+
+    /// What in the file makes this host ignore all of it.
+    pub fn flaw_in(&self, file: &Settings) -> Option<&'static str> {
+        let has_http_entry = || entries(&file.data).any(|entry| entry.value["type"] == "http");
+        if file.has_trailing_commas {
+            Some("a trailing comma")
+        } else if file.has_comments && !self.reads_comments {
+            Some("a comment")
+        } else if file.has_byte_order_mark && !self.reads_byte_order_mark {
+            Some("a byte-order mark")
+        } else if !self.reads_http_entries && has_http_entry() {
+            Some("a hook of the type `http`")
+        } else {
+            None
+        }
     }
 
     /// Where `place` is for the project at `root`.

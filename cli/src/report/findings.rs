@@ -2,7 +2,7 @@
 
 use policy_engine::{Decision, Finding, Verdict};
 
-use super::{say, style};
+use super::{FAINT, say, style};
 
 /// Prints the findings, strictest first, in the words that an agent gets.
 pub fn print(findings: &[Finding]) {
@@ -19,5 +19,12 @@ pub fn print(findings: &[Finding]) {
                 );
             }
         }
+    }
+}
+
+/// Prints the findings that a waiver let pass.
+pub fn print_waived(findings: &[Finding]) {
+    for finding in findings {
+        say!("{FAINT}waived{FAINT:#} ({}): {}\n", finding.rule, finding.reason);
     }
 }

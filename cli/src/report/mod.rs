@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
+use chrono::{DateTime, Local, Utc};
 use policy_engine::repo::{Disk, Repo};
 use policy_engine::{Error, Result, Verdict, text};
 
@@ -45,6 +46,11 @@ pub fn shown(path: &Path, root: &Path) -> String {
     let in_home = || Some(Path::new("~").join(path.strip_prefix(Disk.home()?).ok()?));
     let short = path.strip_prefix(root).ok().map(Path::to_owned).or_else(in_home);
     text::printable(&short.as_deref().unwrap_or(path).to_string_lossy()).into_owned()
+}
+
+/// A time as the person's own clock shows it.
+pub fn local_time(time: DateTime<Utc>) -> impl fmt::Display {
+    time.with_timezone(&Local).format("%F %T")
 }
 
 /// Prints a line to standard output.

@@ -1,5 +1,7 @@
 //! One problem in one file, as CI systems want it: GitHub annotations and SARIF.
 
+use std::collections::BTreeSet;
+
 use policy_engine::{Finding, Result, Verdict, text};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -122,8 +124,7 @@ pub fn github(problems: &[Problem]) {
 }
 
 pub fn sarif(problems: &[Problem]) -> Result<()> {
-    let codes: std::collections::BTreeSet<_> =
-        problems.iter().map(|problem| &problem.code).collect();
+    let codes: BTreeSet<_> = problems.iter().map(|problem| &problem.code).collect();
     let rules: Vec<_> = codes.iter().map(|code| json!({"id": code})).collect();
     let result = |problem: &Problem| {
         let region = [

@@ -1,12 +1,13 @@
 //! The shell command that a hook entry runs. It stays the same from one release to the next,
 //! because Codex asks for a new review whenever it changes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use policy_engine::text;
 use serde_json::json;
 
 use crate::hosts::{self, Host, Stage};
+use crate::settings::entry::words;
 
 const IS_INSTALLED: &str = "command -v policy >/dev/null";
 const ALSO_LOOK_IN: &str = r#"PATH="$PATH":"#;
@@ -98,12 +99,6 @@ impl Style {
     }
 }
 
-/// Whether `command` runs `policy hook`, by whatever path.
-pub fn calls_us(command: &str) -> bool {
-    let words: Vec<_> = words(command).collect();
-    words.windows(2).any(|pair| matches!(pair, [program, "hook"] if is_our_program(program)))
-}
-
 /// Whether `command` does nothing of its own that would be lost if `init` wrote it anew.
 pub fn is_only_ours(command: &str) -> bool {
     let is_simple = command.starts_with("policy hook") && !command.contains([';', '&', '|']);
@@ -114,12 +109,4 @@ pub fn is_only_ours(command: &str) -> bool {
 pub fn host_of(command: &str) -> &'static dyn Host {
     let mut after_flag = words(command).skip_while(|word| *word != "--host").skip(1);
     after_flag.next().and_then(hosts::named).unwrap_or(hosts::DEFAULT)
-}
-
-fn words(command: &str) -> impl Iterator<Item = &str> {
-    command.split([' ', '\t', '\n', ';', '=', '"', '\'']).filter(|word| !word.is_empty())
-}
-
-fn is_our_program(word: &str) -> bool {
-    Path::new(word).file_name().is_some_and(|name| name == "policy" || name == "policy.exe")
 }

@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use policy_engine::effects::Invocation;
 use policy_engine::repo::{Disk, Repo, Worktree, normalize};
-use policy_engine::{Result, platform, text};
+use policy_engine::{Invocation, Result, effects, platform, text};
 
 use super::Style;
 
@@ -44,7 +43,7 @@ pub fn is_shell(script: &str) -> bool {
     let Some(interpreter) = script.lines().next().and_then(|line| line.strip_prefix("#!")) else {
         return !script.contains('\0');
     };
-    interpreter.split(['/', ' ']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"))
+    interpreter.split(['/', ' ']).any(effects::is_shell)
 }
 
 /// `script` with our line first, where no `exit` or `exec` of its own can come before it.
@@ -106,12 +105,12 @@ const REDIRECTS: &str = "changes `core.hooksPath`, so git no longer runs `policy
 /// How `command` gets a commit past our hook, if that is installed.
 pub fn bypassed_by(command: &Invocation) -> Option<String> {
     let checkout = || Worktree::find(&Disk, &command.dir);
-    let has_flag = |flag: &str| command.flags.iter().any(|it| it == flag);
+
     let is_key = |word: &String| word.eq_ignore_ascii_case("core.hooksPath");
     let how = match (command.program.as_str(), command.operands.split_first()?) {
         ("git", (subcommand, _)) if subcommand == "commit" => {
             let mut settings = command.git.iter().flat_map(|git| &git.config);
-            (has_flag("--no-verify") || settings.any(|(key, _)| is_key(key)))
+            (command.has_flag("--no-verify") || settings.any(|(key, _)| is_key(key)))
                 .then_some("skips the pre-commit hook that runs `policy check`")?
         }
         ("git", (subcommand, rest)) if subcommand == "config" => {
@@ -127,24 +126,16 @@ pub fn bypassed_by(command: &Invocation) -> Option<String> {
             let hook = current(&checkout()?);
             let names_it = |arg: &String| hook.starts_with(normalize(&command.dir.join(arg)));
             let names_hooks = |arg: &String| arg.contains("hooks") || arg.contains("pre-commit");
-            let disarms = command.args.iter().any(|mode| takes_execute(mode));
+            let takes_execute = |mode: &String| {
+                effects::new_mode(mode, 0o755, false).is_some_and(|bits| bits & 0o100 == 0)
+            };
+            let disarms = command.args.iter().any(takes_execute);
             (disarms && command.args.iter().any(|arg| names_hooks(arg) && names_it(arg)))
                 .then_some("stops git from running the pre-commit hook")?
         }
         _ => return None,
     };
     has_our_line(&current(&checkout()?)).then(|| how.into())
-}
-
-/// Whether a `chmod` mode leaves the owner unable to run a file.
-fn takes_execute(mode: &str) -> bool {
-    match u32::from_str_radix(mode, 8) {
-        Ok(bits) => bits & 0o100 == 0,
-        Err(_) => mode.split(',').any(|clause| match clause.trim_start_matches(['a', 'u']) {
-            clause if clause.starts_with('-') => clause.contains('x'),
-            clause => clause.starts_with('=') && !clause.contains('x'),
-        }),
-    }
 }
 
 fn is_marked(line: &str) -> bool {

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use policy_engine::Wiring;
-use policy_engine::effects::Invocation;
 use policy_engine::repo::{Disk, Worktree};
+use policy_engine::{Invocation, Wiring};
 
-use super::{Settings, enables_plugin, git_hook, our_entries};
+use super::{git_hook, host_of};
 use crate::hosts::{self, Place};
+use crate::settings::Settings;
+use crate::settings::entry::{enables_plugin, our_entries};
 
 /// Variables that decide whether the wired command finds us, and what it then does.
 const HOOK_ENVIRONMENT: [&str; 4] = ["PATH", "HOME", "XDG_CONFIG_HOME", "CLAUDE_CODE_SHELL_PREFIX"];
@@ -70,7 +71,7 @@ fn lost_entry(old: &Settings, new: &Settings) -> Option<String> {
     let has_version = |file: &Settings| file.data.get("version").is_some_and(|it| it == 1);
     let kept: Vec<_> = our_entries(&new.data).collect();
     our_entries(&old.data).find_map(|entry| {
-        let (event, host) = (entry.event, entry.host());
+        let (event, host) = (entry.event, host_of(&entry.command()));
         let same = kept.iter().filter(|it| it.event == event && it.value == entry.value);
         let matchers: Vec<_> = same.map(|it| it.matcher).collect();
         if !kept.iter().any(|it| it.event == event) {
@@ -82,7 +83,7 @@ fn lost_entry(old: &Settings, new: &Settings) -> Option<String> {
         } else if has_version(old) && !has_version(new) {
             Some("changes `version`, without which the file is not read".into())
         } else {
-            let flaw = new.flaw_for(host).filter(|_| old.flaw_for(host).is_none())?;
+            let flaw = host.setup().flaw_in(new).filter(|_| host.setup().flaw_in(old).is_none())?;
             Some(format!("adds {flaw}, which makes {} ignore the file", host.title()))
         }
     })

@@ -3,10 +3,10 @@
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
+use super::Style;
 use super::command::is_only_ours;
-use super::settings::AS_TYPED;
-use super::{Style, entry};
 use crate::hosts::{Host, Layout};
+use crate::settings::{AS_TYPED, entry};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

@@ -120,6 +120,18 @@ fn a_change_to_the_policy_is_put_in_plain_words() {
 }
 
 #[test]
+fn a_schema_in_any_format_is_part_of_the_policy() {
+    for name in ["shape.yaml", "Shape.JSON"] {
+        let rule =
+            format!("[[rule]]\nid = 'd'\nkind = 'document'\npaths = ['a.json']\nschema = '{name}'");
+        let project = Project::with_policy(&rule);
+        project.write(name, r#"{"type": "object"}"#).commit().sh("git switch -c work").ok();
+        project.write(name, "{}").commit();
+        project.policy(&["check", "--base", "main"]).ok().says("d: `schema` goes from");
+    }
+}
+
+#[test]
 fn reports_for_ci_keep_names_as_text() {
     let project = on_a_branch();
     project.sh("echo b > odd*").ok();

@@ -6,6 +6,7 @@
 mod support;
 
 mod after;
+mod architecture;
 mod check;
 mod conformance;
 mod docs;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::after::{Agent, guarded};
+use crate::support::Project;
 
 const WAIVE: &str = "policy waive board --path TASKS.md --for 15m --reason 'fix a typo'";
 
@@ -91,6 +92,17 @@ fn the_policy_the_wiring_and_the_state_need_a_persons_yes() {
     ] {
         assert_eq!(project.before_shell(command).verdict(), "pass", "{command}");
     }
+}
+
+#[test]
+fn no_waiver_opens_the_state_wherever_it_is_kept() {
+    let project = Project::without_git();
+    project.write(".policy/policy.toml", "version = 1").write("~/kept/policy/other/baseline", "x");
+    let run = |args: &str| project.sh(&format!("XDG_STATE_HOME=~/kept policy {args}"));
+    run("waive self-protection --for 1h --reason x").ok();
+    run("explain 'echo >> .policy/policy.toml'").ok();
+    run("explain 'rm -r ~/kept/policy'").exits(1).says("policy's own state");
+    run("explain 'echo x > ~/kept/policy/other/baseline'").exits(1).says("policy's own state");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use super::program::{self, children, literal};
 use super::value::Ty;
 use super::variables::{Needs, variables};
 use crate::pattern::Pattern;
+use crate::text;
 use crate::text::suggestion;
 
 /// How deeply `let`s may refer to each other.
@@ -276,7 +277,7 @@ impl<'a> Checker<'a> {
             if types.len() - usize::from(on_checkout) != function.arity {
                 let message = format!(
                     "`{name}` takes {}, counting what it is called on",
-                    crate::text::count(function.arity, "argument")
+                    text::count(function.arity, "argument")
                 );
                 return self.report(MistakeKind::Function, name, message, None);
             }

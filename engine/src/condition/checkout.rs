@@ -1,5 +1,6 @@
 //! A checkout as conditions see it.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -141,7 +142,7 @@ impl Checkout {
         let mut all: Placeholders = linked.chain(own).map(|top| (top, "<root>")).collect();
         all.push((temporary.trim_end_matches('/').into(), "<tmp>"));
         all.retain(|(path, _)| path.len() > 1);
-        all.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+        all.sort_by_key(|(path, _)| Reverse(path.len()));
         all
     }
 

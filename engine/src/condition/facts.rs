@@ -10,7 +10,7 @@ use super::file::FILE;
 use super::value::{self, Computed, Datum, Object, Shape, Ty};
 use crate::effects::Invocation;
 use crate::repo::Head;
-use crate::{Action, Event, Moment, platform};
+use crate::{Action, Event, Moment, Result, platform};
 
 pub static EVENT: Shape = Shape {
     name: "event",
@@ -187,7 +187,7 @@ impl Git {
         self.head.clone().or_else(|| self.checkout.worktree()?.head(&*self.checkout.repo))
     }
 
-    fn dirty(&self) -> crate::Result<Datum> {
+    fn dirty(&self) -> Result<Datum> {
         let (git, top) = (self.checkout.repo.git(), self.checkout.top());
         let staged = git
             .staged(top, None)?

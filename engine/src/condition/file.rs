@@ -1,5 +1,6 @@
 //! A file as conditions see it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -218,9 +219,7 @@ impl Object for File {
     }
 
     fn field(&self, name: &str) -> Computed {
-        let part = |part: Option<&std::ffi::OsStr>| {
-            value::text(part.unwrap_or_default().to_string_lossy())
-        };
+        let part = |part: Option<&OsStr>| value::text(part.unwrap_or_default().to_string_lossy());
         let is_dir = || self.stat().is_some_and(|stat| stat.kind == Kind::Dir);
         Ok(match name {
             "path" => value::text(self.label()),

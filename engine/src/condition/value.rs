@@ -13,6 +13,8 @@ use cel::common::types::{
 use cel::common::value::{CowVal, StaticVal, Val};
 use serde_json::Value;
 
+use crate::text;
+
 /// A CEL value.
 pub type Datum = Box<dyn Val>;
 /// A value, or why there is none.
@@ -250,7 +252,7 @@ pub fn show(value: &dyn Val) -> String {
         Ok(cel::Value::Float(number)) => number.to_string(),
         Ok(cel::Value::Bool(truth)) => truth.to_string(),
         Ok(cel::Value::Timestamp(time)) => time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true),
-        Ok(cel::Value::Duration(span)) => crate::text::duration(span.to_std().unwrap_or_default()),
+        Ok(cel::Value::Duration(span)) => text::duration(span.to_std().unwrap_or_default()),
         Ok(cel::Value::Null) => String::new(),
         _ => format!("{value:?}"),
     }

@@ -83,16 +83,14 @@ impl Markdown {
                 Event::Start(Tag::Table(_)) => self.tables.push(Vec::new()),
                 Event::End(TagEnd::TableCell) => row.push(words.trim().to_owned()),
                 Event::End(TagEnd::TableHead) => {
-                    header = row.drain(..).map(|cell| fields::snake_case(&cell)).collect()
+                    header = row.drain(..).map(|cell| fields::snake_case(&cell)).collect();
                 }
                 Event::End(TagEnd::TableRow) => {
                     let cells =
                         header.iter().cloned().zip(row.drain(..).map(Value::from)).collect();
-                    self.tables
-                        .last_mut()
-                        .into_iter()
-                        .zip([cells])
-                        .for_each(|(table, cells)| table.push(cells));
+                    if let Some(table) = self.tables.last_mut() {
+                        table.push(cells);
+                    }
                 }
                 Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                     self.links.push(dest_url.into_string());

@@ -33,7 +33,7 @@ pub struct Change {
 
 impl Change {
     /// A certain change to a file that no command causes.
-    pub fn new(path: PathBuf, operation: Operation, new: Content) -> Self {
+    pub(crate) fn new(path: PathBuf, operation: Operation, new: Content) -> Self {
         let cause = Arc::default();
         Self { path, operation, is_dir: false, new, other_end: None, by: None, cause, doubt: None }
     }
@@ -57,7 +57,7 @@ pub enum Operation {
 
 impl Operation {
     /// Whether this reads or writes.
-    pub fn access(self) -> Access {
+    pub(crate) fn access(self) -> Access {
         if self == Self::Read { Access::Read } else { Access::Write }
     }
 }

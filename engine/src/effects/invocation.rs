@@ -49,12 +49,28 @@ pub struct Invocation {
 
 impl Invocation {
     /// The names under which [`super::CommandPattern::key`] can find this.
+    #[doc(hidden)]
     pub fn keys(&self) -> Vec<String> {
         let variables = self.env.iter().map(|(name, _)| format!("{name}="));
         let mut keys: Vec<_> = self.names().map(Into::into).chain(variables).collect();
         keys.sort_unstable();
         keys.dedup();
         keys
+    }
+
+    /// Whether it has this option, in any of its spellings.
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|given| given == flag)
+    }
+
+    /// Whether it is this subcommand of the `policy` program.
+    pub fn is_ours(&self, subcommand: &str) -> bool {
+        self.program == "policy" && self.operands.first().is_some_and(|first| first == subcommand)
+    }
+
+    /// What it would commit, if it is `git commit`.
+    pub(crate) fn commit(&self) -> Option<&PendingCommit> {
+        self.git.as_ref()?.commit.as_ref()
     }
 
     /// The program's name and its script's, as written and as resolved.
@@ -80,10 +96,12 @@ impl Invocation {
 #[derive(Debug, Clone, Default)]
 pub struct GitCall {
     /// What is checked out.
+    #[doc(hidden)]
     pub head: Option<Head>,
     /// The `-c` settings.
     pub config: Vec<(String, String)>,
     /// For `git commit`, what it would contain.
+    #[doc(hidden)]
     pub commit: Option<PendingCommit>,
     /// For `git push`, the branches that it would update.
     pub pushes: Vec<Push>,

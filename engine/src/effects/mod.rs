@@ -17,10 +17,10 @@ use std::sync::Arc;
 
 pub use change::{Access, Change, Content, Doubt, Operation};
 pub use commit::{CommittedFile, PendingCommit};
-pub use envelope::patched_files;
+pub(crate) use envelope::patched_files;
 pub use invocation::{GitCall, Invocation, Push};
 pub use pattern::CommandPattern;
-pub use programs::{Effects, Mode, Program, Role};
+pub use programs::{Effects, Mode, Program, Role, is_shell, new_mode};
 use walk::Walk;
 
 use crate::repo::Repo;
@@ -43,8 +43,13 @@ impl Prediction {
     /// Whether the call is anything but a known read.
     pub fn may_write(&self) -> bool {
         !self.opaque.is_empty()
-            || self.changes.iter().any(|change| change.operation != Operation::Read)
+            || self.writes().next().is_some()
             || self.commands.iter().any(|command| !command.read_only)
+    }
+
+    /// The changes that are no read.
+    pub fn writes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| change.operation != Operation::Read)
     }
 }
 

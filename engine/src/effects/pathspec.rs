@@ -42,9 +42,12 @@ impl Pathspec {
 
     pub fn matches(&self, path: &Path) -> bool {
         let text = from_path(path);
-        let fits = |item: &Item| match item.any_case {
-            true => item.fits(&item.pattern.to_lowercase(), &text.to_lowercase()),
-            false => item.fits(&item.pattern, &text),
+        let fits = |item: &Item| {
+            if item.any_case {
+                item.fits(&item.pattern.to_lowercase(), &text.to_lowercase())
+            } else {
+                item.fits(&item.pattern, &text)
+            }
         };
         let mut included = self.0.iter().filter(|item| !item.excludes).peekable();
         (included.peek().is_none() || included.any(fits))
@@ -67,9 +70,10 @@ impl Item {
     fn fits(&self, pattern: &str, path: &str) -> bool {
         let is_inside =
             path.strip_prefix(pattern).is_some_and(|r| r.is_empty() || r.starts_with('/'));
-        match self.is_glob {
-            true => is_inside || glob::matches(pattern, path),
-            false => is_inside || glob::name_matches(pattern, path),
+        if self.is_glob {
+            is_inside || glob::matches(pattern, path)
+        } else {
+            is_inside || glob::name_matches(pattern, path)
         }
     }
 }

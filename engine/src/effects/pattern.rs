@@ -145,9 +145,12 @@ fn operands_fit(wanted: &[&str], given: &[String], before: Option<usize>, strict
     let starts = given.iter().enumerate().take(before.map_or(usize::MAX, |count| count + 1));
     starts.filter(|(_, operand)| same(first, operand)).take(8).any(|(start, _)| {
         let mut rest = given.iter().skip(start + 1);
-        others.iter().all(|wanted| match strict {
-            true => rest.next().is_some_and(|operand| same(wanted, operand)),
-            false => rest.any(|operand| same(wanted, operand)),
+        others.iter().all(|wanted| {
+            if strict {
+                rest.next().is_some_and(|operand| same(wanted, operand))
+            } else {
+                rest.any(|operand| same(wanted, operand))
+            }
         })
     })
 }

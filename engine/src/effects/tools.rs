@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::walk::text::{from_bytes, from_path};
 use super::walk::{Act, Data, Links, Walk};
+use crate::repo::MAX_FILE_BYTES;
 use crate::{Action, Replacement};
 
 impl Walk<'_> {
@@ -82,7 +83,7 @@ fn replace(text: &str, replacement: &Replacement) -> Option<String> {
         new = new.replace("\r\n", "\n").replace('\n', "\r\n");
     }
     let count = text.matches(&old).count();
-    if count.saturating_mul(new.len()) > crate::repo::MAX_FILE_BYTES as usize {
+    if count.saturating_mul(new.len()) > MAX_FILE_BYTES as usize {
         return Some(super::walk::text::UNKNOWN.into());
     }
     match count {

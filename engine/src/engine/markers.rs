@@ -1,19 +1,25 @@
 //! Writing a rule's marker.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Serialize;
 
-use super::Engine;
+use super::{Engine, named};
 use crate::condition::facts::EventFacts;
 use crate::effects::PendingCommit;
 use crate::gates::after::Watch;
-use crate::gates::{before, speak};
+use crate::gates::in_force::marker_rules;
+use crate::gates::speak;
 use crate::policy::Bound;
+use crate::policy::file::Covers;
 use crate::repo::{Disk, Ignored, Repo, store};
+use crate::rules::Judge;
 use crate::rules::marker::{self, Covered};
 use crate::state::audit::{Happening, Record};
-use crate::{Error, Result, text};
+use crate::state::calls::Phase;
+use crate::{Error, Result};
 
 /// What `attest` wrote.
 #[derive(Debug, Serialize)]
@@ -32,26 +38,6 @@ pub struct Attested {
     pub ignored: bool,
 }
 
-/// The one rule that `name` means: the nearest with that id, or the only one with that id in a pack.
-pub(super) fn named(mut rules: Vec<Bound>, name: &str, what: &str) -> Result<Bound> {
-    let ids: Vec<_> = rules.iter().map(|rule| rule.id.clone()).collect();
-    rules.retain(|rule| {
-        rule.is_named(name) && (rule.id == name || !ids.iter().any(|id| id == name))
-    });
-    match rules.as_slice() {
-        [first, rest @ ..] if rest.iter().all(|rule| rule.id == first.id) => Ok(first.clone()),
-        [] => {
-            let help = text::suggestion(name, ids.iter().map(String::as_str))
-                .unwrap_or_else(|| "none is in force here".into());
-            Err(Error::Request(format!("there is no {what} `{name}`; {help}")))
-        }
-        _ => Err(Error::Request(format!(
-            "`{name}` could be {}",
-            rules.iter().map(|rule| rule.id.as_str()).collect::<Vec<_>>().join(" or ")
-        ))),
-    }
-}
-
 impl Engine {
     /// Writes the marker of `rule` for what is staged; with `all`, or when nothing is staged, for
     /// all of the working tree's changes too.
@@ -62,18 +48,16 @@ impl Engine {
         let policies = self.policies(dir)?;
         policies.problem_in(&policies.cwd)?;
         let guards = self.guards(&policies);
-        let mut rules = before::marker_rules(&guards, &policies.cwd)?;
+        let mut rules = marker_rules(&guards, &policies.cwd)?;
         rules.sort_by_key(|rule| {
-            std::cmp::Reverse((policies.cwd.starts_with(&rule.root), rule.root.as_os_str().len()))
+            Reverse((policies.cwd.starts_with(&rule.root), rule.root.as_os_str().len()))
         });
         let rule = named(rules, rule, "marker rule")?;
         let spec =
             rule.marker().ok_or_else(|| Error::Request(format!("`{}` has no marker", rule.id)))?;
         let judge = speak::judge(&policies, EventFacts::named("before", &policies.cwd));
         let (path, top) = marker::location(&judge, &rule, spec).map_err(Error::Request)?;
-        if path != crate::repo::normalize(&path)
-            || Disk.read_link(&rule.root.join(&spec.marker)).is_some()
-        {
+        if Disk.read_link(&rule.root.join(&spec.marker)).is_some() {
             return Err(Error::file(
                 &rule.root.join(&spec.marker),
                 "the marker is a link; remove it first",
@@ -88,57 +72,17 @@ impl Engine {
                 "git tracks this marker, so it is never fresh; run `git rm --cached` on it and add it to .gitignore",
             ));
         }
-        let (root, mut working_tree, mut covered) = (&policies.project().root, false, None);
-        if let Some(covers) = &spec.covers {
-            working_tree = all || Disk.git().staged(root, None)?.is_empty();
-            let commits = [
-                Some(PendingCommit::staged(root)),
-                working_tree.then(|| PendingCommit::everything(root)),
-            ];
-            let found: Result<Vec<_>, _> = commits
-                .iter()
-                .flatten()
-                .map(|commit| marker::covered(&judge, &rule, covers, commit))
-                .collect();
-            let mut found = found.map_err(Error::Request)?.concat();
-            let mut seen = std::collections::HashSet::new();
-            found.retain(|item| seen.insert((item.path.clone(), item.digest.clone())));
-            covered = Some(found);
-        }
+        let root = &policies.project().root;
+        let working_tree =
+            spec.covers.is_some() && (all || Disk.git().staged(root, None)?.is_empty());
+        let covered = spec
+            .covers
+            .as_ref()
+            .map(|covers| pending(&judge, &rule, covers, working_tree))
+            .transpose()?;
         let watch = Watch::new(&guards, "")?;
-        let _lock = store::lock(&watch.state.shared.join("markers.lock"));
-        let mut digests = Disk.read(&path).map(|bytes| marker::digests(&bytes)).unwrap_or_default();
-        if digests.iter().any(|digest| digest.len() != 64) && covered.is_some() {
-            return Err(Error::file(
-                &path,
-                "this is no marker: it holds something other than digests",
-            ));
-        }
-        digests.extend(covered.iter().flatten().filter_map(|item| item.digest.clone()));
-        // Without `covers` only the time counts, and what the file holds is not ours to drop.
-        let content = match covered {
-            Some(_) => {
-                digests.into_iter().map(|digest| digest + "\n").collect::<String>().into_bytes()
-            }
-            None => Disk.read(&path).map(|bytes| bytes.to_vec()).unwrap_or_default(),
-        };
-        let baseline = watch.state.lock();
-        store::place(
-            &path,
-            &mut content.as_slice(),
-            Disk.stat(&path).map_or(0o644, |stat| stat.mode),
-            None,
-        )?;
-        // While an agent's call is open, only its approval makes this write a fair one.
-        if baseline.is_ok()
-            && watch
-                .state
-                .calls(crate::state::calls::Phase::Foreground)
-                .iter()
-                .all(|call| !call.watched)
-        {
-            _ = watch.accept(std::slice::from_ref(&path));
-        }
+        write(&watch, &path, covered.as_deref())?;
+
         let marker = judge.relative(&path);
         _ = watch.state.log(&[Record {
             path: Some(marker.clone()),
@@ -156,4 +100,47 @@ impl Engine {
             ignored,
         })
     }
+}
+
+/// What needs approval in the index, and with `working_tree` in the files as well.
+fn pending(
+    judge: &Judge,
+    rule: &Bound,
+    covers: &Covers,
+    working_tree: bool,
+) -> Result<Vec<Covered>> {
+    let unstaged = working_tree.then(|| PendingCommit::everything(&judge.top));
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for commit in [PendingCommit::staged(&judge.top)].into_iter().chain(unstaged) {
+        found.extend(marker::covered(judge, rule, covers, &commit).map_err(Error::Request)?);
+    }
+    found.retain(|item| seen.insert((item.path.clone(), item.digest.clone())));
+    Ok(found)
+}
+
+/// Renews the marker, and adds the digests of what is `covered` to those that it holds.
+fn write(watch: &Watch, path: &Path, covered: Option<&[Covered]>) -> Result<()> {
+    let _lock = store::lock(&watch.state.shared.join("markers.lock"));
+    // Without `covers` only the time counts, and what the file holds is not ours to drop.
+    let mut content =
+        Disk.stat(path).map(|_| Disk.read(path)).transpose()?.unwrap_or_default().to_vec();
+    if let Some(covered) = covered {
+        let mut digests = marker::digests(&content);
+        if digests.iter().any(|digest| digest.len() != 64) {
+            return Err(Error::file(
+                path,
+                "this is no marker: it holds something other than digests",
+            ));
+        }
+        digests.extend(covered.iter().filter_map(|item| item.digest.clone()));
+        content = digests.into_iter().map(|digest| digest + "\n").collect::<String>().into();
+    }
+    let baseline = watch.state.lock();
+    let mode = Disk.stat(path).map_or(0o644, |stat| stat.mode);
+    store::place(path, &mut content.as_slice(), mode, None)?;
+    // While an agent's call is open, only its approval makes this write a fair one.
+    if baseline.is_ok() && watch.state.calls(Phase::Foreground).iter().all(|call| !call.watched) {
+        _ = watch.accept(&[path.into()]);
+    }
+    Ok(())
 }

@@ -1,30 +1,36 @@
 //! The way in.
 
+mod check;
+mod explain;
 mod markers;
-mod reports;
+mod status;
+mod triage;
 mod waivers;
 
 use std::cell::{OnceCell, RefCell};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use check::{Basis, Check};
+pub use explain::Explanation;
 pub use markers::Attested;
-pub use reports::{Basis, Check, Explanation, LayerStatus, Narrowness, RuleStatus, Status};
+pub use status::{LayerStatus, RuleStatus, Status};
+pub use triage::Narrowness;
 pub use waivers::WaiverRequest;
 
 use crate::condition::facts::EventFacts;
+use crate::error::caught;
 use crate::gates::after::{Restored, Watch};
 use crate::gates::guards::Guards;
 use crate::gates::hook::{self, Hook};
-use crate::gates::{before, decide};
+use crate::gates::{before, decide, decide_on, failure};
 use crate::lint::{Lint, lint};
-use crate::policy::{Layer, Origin, Policies, Site};
+use crate::policy::{Bound, Layer, Origin, POLICY_DIR, Policies, Site};
 use crate::repo::{Disk, Repo, resolve, resolve_parent};
 use crate::state::audit::Record;
 use crate::state::{self, State};
-use crate::{Decision, Error, Event, Moment, Result, Verdict, Wiring};
+use crate::{Decision, Error, Event, Moment, Result, Wiring, text};
 
 /// Judges events against the policies that it finds on disk.
 ///
@@ -91,7 +97,7 @@ impl Engine {
         let policies =
             Policies::new(Arc::new(Disk), &absolute(dir)?).cached(state::cache(!self.read_only));
         let open = |path: &PathBuf| {
-            let (path, inner) = (absolute(path)?, absolute(&path.join(crate::policy::POLICY_DIR))?);
+            let (path, inner) = (absolute(path)?, absolute(&path.join(POLICY_DIR))?);
             let site = Site::new(
                 Origin::Named,
                 Some(if Disk.stat(&inner).is_some() { inner } else { path }),
@@ -132,7 +138,7 @@ impl Engine {
             EventFacts::of(event, &policies.cwd),
             &call.action,
         )?;
-        Ok(decide(assessment.rulings.into_iter().map(|ruling| ruling.finding)))
+        Ok(decide_on(assessment.rulings))
     }
 
     fn recent_policies(&self, dir: &Path) -> Result<Rc<Policies>> {
@@ -154,19 +160,8 @@ impl Engine {
     /// The decision when the caller itself failed, as with a wrong flag: a call that may write is
     /// blocked, and anything else passes with a warning.
     pub fn fail(&self, event: &Event, cause: &Error) -> Decision {
-        let careful = || Ok(hook::failure(&self.guards(&self.policies(&event.cwd)?), event, cause));
-        caught(careful).unwrap_or_else(|_| {
-            let reads = |call: &crate::Call| {
-                matches!(
-                    call.action,
-                    crate::Action::Read { .. }
-                        | crate::Action::Search { .. }
-                        | crate::Action::Inert
-                )
-            };
-            let may_write = matches!(&event.moment, Moment::Before(call) if !reads(call));
-            decide([before::failed(if may_write { Verdict::Block } else { Verdict::Warn }, cause)])
-        })
+        let careful = || Ok(hook::fail(&self.guards(&self.policies(&event.cwd)?), event, cause));
+        caught(careful).unwrap_or_else(|_| decide([failure::unseen(event, cause)]))
     }
 
     /// Lints these policy files and directories, or else every layer of the project in `dir`.
@@ -203,12 +198,22 @@ impl Engine {
     }
 }
 
-fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let said = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        Err(Error::Request(format!("policy has a bug: {}", said.unwrap_or("it panicked"))))
-    })
+/// The one rule that `name` means: the nearest with that id, or the only one with that id in a pack.
+fn named(mut rules: Vec<Bound>, name: &str, what: &str) -> Result<Bound> {
+    let ids: Vec<_> = rules.iter().map(|rule| rule.id.clone()).collect();
+    rules.retain(|rule| {
+        rule.is_named(name) && (rule.id == name || !ids.iter().any(|id| id == name))
+    });
+    match rules.as_slice() {
+        [first, rest @ ..] if rest.iter().all(|rule| rule.id == first.id) => Ok(first.clone()),
+        [] => {
+            let help = text::suggestion(name, ids.iter().map(String::as_str))
+                .unwrap_or_else(|| "none is in force here".into());
+            Err(Error::Request(format!("there is no {what} `{name}`; {help}")))
+        }
+        _ => Err(Error::Request(format!(
+            "`{name}` could be {}",
+            rules.iter().map(|rule| rule.id.as_str()).collect::<Vec<_>>().join(" or ")
+        ))),
+    }
 }

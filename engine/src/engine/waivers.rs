@@ -1,11 +1,11 @@
 //! Granting, listing and revoking waivers.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use super::Engine;
+use super::{Engine, named};
 use crate::gates::after::Watch;
-use crate::gates::before::all_layers;
+use crate::gates::in_force::all_layers;
 use crate::gates::self_protection;
 use crate::repo::{Disk, Repo, resolve_parent};
 use crate::state::audit::{Happening, Record};
@@ -63,11 +63,8 @@ impl Engine {
         }
         let is_known = request.rule == self_protection::RULE
             || open.iter().any(|(_, finding)| finding.rule == request.rule);
-        let rule = if is_known {
-            request.rule
-        } else {
-            super::markers::named(rules, &request.rule, "rule")?.id.clone()
-        };
+        let rule =
+            if is_known { request.rule } else { named(rules, &request.rule, "rule")?.id.clone() };
         let from_top = |path: PathBuf| -> Result<String> {
             // A refusal prints the path from the top of the project, and a person may be anywhere in it.
             let (here, top) = (policies.cwd.join(&path), root.join(&path));
@@ -76,7 +73,7 @@ impl Engine {
                     .parent()
                     .and_then(|dir| Disk.stat(dir))
                     .is_none_or(|_| Disk.stat(&top).is_some())
-                && path.components().next() != Some(std::path::Component::ParentDir);
+                && path.components().next() != Some(Component::ParentDir);
             let full = resolve_parent(&Disk, if is_from_top { &top } else { &here })?;
             Ok(platform::relative_text(&full, root))
         };

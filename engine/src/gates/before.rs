@@ -1,21 +1,19 @@
 //! The `before` gate: the rules judge what a call is predicted to do.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::guards::{Guards, Own};
-use super::self_protection;
+use super::guards::Guards;
+use super::in_force::{all_layers, command_rules, marker_rules};
+use super::{failure, self_protection};
 use crate::condition::facts::EventFacts;
-use crate::effects::{self, Change, Content, Invocation, Operation, Prediction};
+use crate::effects::{Change, Content, Invocation, Operation, Prediction};
 use crate::policy::file::Kind;
-use crate::policy::{Bound, Key, Mounted, Policies, Purpose};
+use crate::policy::{Key, Policies, Purpose};
 use crate::repo::{Repo, View};
 use crate::rules::{Judge, Ruling, marker};
-use crate::{Action, Error, Finding, Gate, Result, Verdict, text};
-
-/// The id under which our own failures are reported.
-pub const FAILURE: &str = "policy-error";
+use crate::{Action, Gate, Result};
 
 /// What the gate makes of one call.
 #[derive(Default)]
@@ -30,7 +28,7 @@ pub struct Assessment {
 
 pub fn assess(guards: &Guards, facts: EventFacts, action: &Action) -> Result<Assessment> {
     let policies = guards.policies;
-    let prediction = effects::predict(action, &policies.cwd, &*policies.repo, guards)?;
+    let prediction = guards.predict(action)?;
     let mut concerned = Vec::new();
     let mut problem = policies.problem_in(&policies.cwd).err();
     for change in &prediction.changes {
@@ -58,7 +56,8 @@ pub fn assess(guards: &Guards, facts: EventFacts, action: &Action) -> Result<Ass
     if let Some(problem) = problem {
         rulings
             .retain(|ruling| ruling.finding.rule != self_protection::RULE || ruling.path.is_none());
-        rulings.push(failure(guards, Some(&prediction), &problem).into());
+        rulings
+            .push(Ruling::from(failure::of_call(guards, Some(&prediction), &problem)).unwaivable());
     }
     let (met, unsure) = (judge.met.take(), judge.deferred.get() || !prediction.opaque.is_empty());
     Ok(Assessment { prediction, rulings, met, unsure })
@@ -75,45 +74,6 @@ fn foreseen(repo: &Arc<dyn Repo>, changes: &[Change]) -> Arc<dyn Repo> {
         }
     }
     Arc::new(view)
-}
-
-/// The rules that may be about `command`.
-pub fn command_rules(guards: &Guards, command: &Invocation) -> Result<Vec<Bound>> {
-    let policies = guards.policies;
-    let mut layers = policies.layers_in(&command.dir)?.to_vec();
-    // The session's rules follow a command anywhere, except git into another repository.
-    let in_other_repository = command.git.is_some()
-        && policies
-            .project_of(&command.dir)?
-            .is_none_or(|project| project.root != policies.project().root);
-    layers.retain(|mounted| mounted.is_native() || !in_other_repository);
-    if command.git.as_ref().is_some_and(|git| git.commit.is_some()) && !in_other_repository {
-        for dir in guards.nested() {
-            let own = policies
-                .layers_in(dir)?
-                .last()
-                .filter(|own| layers.iter().all(|known| known.root != own.root))
-                .cloned();
-            layers.extend(own);
-        }
-    }
-    let names = command.keys();
-    let mut rules = Policies::rules_by(
-        &layers,
-        names.iter().map(|name| Key::Command(name)).chain([Key::AnyCommand]),
-    )?;
-    // From outside its directory, a nested rule speaks only of what a commit brings there.
-    let is_below = |rule: &Bound| {
-        rule.root.starts_with(&policies.project().root)
-            && rule.root != policies.project().root
-            && !command.dir.starts_with(&rule.root)
-    };
-    rules.retain(|rule| {
-        !is_below(rule)
-            || policies.cwd.starts_with(&rule.root)
-            || rule.marker().is_some_and(|marker| marker.covers.is_some())
-    });
-    Ok(rules)
 }
 
 fn judge_command(
@@ -137,21 +97,6 @@ fn judge_command(
     Ok(rulings)
 }
 
-/// The layers in `dir`, then the nested ones elsewhere in the project.
-pub fn all_layers(guards: &Guards, dir: &Path) -> Result<Vec<Mounted>> {
-    let mut layers = guards.policies.native_layers(dir)?;
-    for nested in guards.nested() {
-        let own =
-            guards.policies.layers_in(nested)?.last().filter(|own| *own.root == **nested).cloned();
-        layers.extend(own.filter(|own| layers.iter().all(|known| known.root != own.root)));
-    }
-    Ok(layers)
-}
-
-pub fn marker_rules(guards: &Guards, dir: &Path) -> Result<Vec<Bound>> {
-    Policies::rules_by(&all_layers(guards, dir)?, [Key::Marker])
-}
-
 /// The ids of the rules that have one of the call's commands as a writer.
 pub fn writes_for(guards: &Guards, commands: &[Invocation]) -> Result<Vec<String>> {
     let policies = guards.policies;
@@ -167,61 +112,4 @@ pub fn writes_for(guards: &Guards, commands: &[Invocation]) -> Result<Vec<String
         );
     }
     Ok(ids.into_iter().collect())
-}
-
-pub fn is_restore(command: &Invocation) -> bool {
-    command.program == "policy" && command.operands.first().is_some_and(|first| first == "restore")
-}
-
-/// The answer when the rules cannot be applied: a call that may write is blocked, a repair of the
-/// policy is left to a person, and a read passes with a warning.
-pub fn failure(guards: &Guards, prediction: Option<&Prediction>, cause: &Error) -> Finding {
-    let repairs = |prediction: &Prediction| {
-        let mut writes = prediction
-            .changes
-            .iter()
-            .filter(|change| change.operation != Operation::Read)
-            .peekable();
-        let is_plain = prediction.opaque.is_empty()
-            && prediction.commands.iter().all(|command| {
-                command.git.as_ref().is_none_or(|git| git.commit.is_none() && git.pushes.is_empty())
-            });
-        is_plain
-            && writes.peek().is_some()
-            && writes.all(|change| guards.own(&change.path) == Some(Own::Policy))
-    };
-    // A script may have broken the policy, and a restore is then the repair.
-    let restores = |prediction: &Prediction| {
-        let writes = prediction.changes.iter().any(|change| change.operation != Operation::Read);
-        !writes
-            && prediction.opaque.is_empty()
-            && prediction.commands.iter().all(|command| command.read_only || is_restore(command))
-    };
-    let verdict = match prediction {
-        Some(prediction) if !prediction.may_write() => Verdict::Warn,
-        Some(prediction) if repairs(prediction) || restores(prediction) => Verdict::Ask,
-        _ => Verdict::Block,
-    };
-    failed(verdict, cause)
-}
-
-pub fn failed(verdict: Verdict, cause: &Error) -> Finding {
-    let shown = text::excerpt(&cause.to_string(), 600);
-    let (reason, instead) = match cause {
-        Error::Policy(_) => (
-            format!(
-                "the policy is invalid, so calls that may write are refused until it is repaired: {shown}"
-            ),
-            "Run `policy lint`, then edit the policy file. That edit needs a person's yes.",
-        ),
-        Error::Limit(_) => (
-            format!("this is past a limit, so it cannot be checked: {shown}"),
-            "Do it in smaller steps.",
-        ),
-        _ => (
-            format!("the rules could not be applied, so calls that may write are refused: {shown}"),
-            "Tell the person; `policy doctor` can help.",
-        ),
-    };
-    Finding { instead: Some(instead.into()), ..Finding::new(FAILURE, verdict, reason) }
 }

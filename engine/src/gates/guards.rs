@@ -1,21 +1,16 @@
 //! Which paths matter: those of the rules, and our own, which no repository can unguard.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::Wiring;
-use crate::effects::{Access, Program, Scope};
+use crate::effects::{self, Access, Prediction, Program, Scope};
 use crate::glob::{self, Reach};
 use crate::policy::{POLICY_DIR, Policies, Project, Purpose};
-use crate::repo::{Ignored, Kind, Worktree, resolve};
+use crate::repo::{Ignored, Kind, resolve};
 use crate::state::{State, user_state_dir};
-
-/// The directories that are searched for nested policies. A checkout this large is searched in part.
-const MAX_SEARCHED_DIRS: usize = 500_000;
-/// The directories in which a new policy is noticed at once, for one `stat` each.
-const NEAREST_DIRS: usize = 24;
+use crate::{Action, Result, Wiring};
 
 /// One of our own files.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,7 +29,7 @@ pub struct Guards<'a> {
     pub remembers: bool,
     wiring_files: RefCell<BTreeMap<Rc<Path>, Rc<[PathBuf]>>>,
     ignored: OnceCell<Ignored>,
-    nested: OnceCell<Vec<PathBuf>>,
+    pub(super) nested: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'a> Guards<'a> {
@@ -45,6 +40,11 @@ impl<'a> Guards<'a> {
 
     pub fn ignored(&self) -> &Ignored {
         self.ignored.get_or_init(|| Ignored::new(&self.policies.project().root))
+    }
+
+    /// What `action` would do in the working directory.
+    pub fn predict(&self, action: &Action) -> Result<Prediction> {
+        effects::predict(action, &self.policies.cwd, &*self.policies.repo, self)
     }
 
     pub fn wiring_files(&self, root: &Rc<Path>) -> Rc<[PathBuf]> {
@@ -94,60 +94,6 @@ impl<'a> Guards<'a> {
         };
         let files = [&project.root, &policies.project().root].map(|root| self.wiring_files(root));
         files.iter().flat_map(|files| files.iter()).find_map(leads_here).map(Own::Wiring)
-    }
-
-    /// The directories below the session's root that have a policy of their own.
-    pub fn nested(&self) -> &[PathBuf] {
-        self.nested.get_or_init(|| {
-            let state = State::of(&*self.policies.repo, self.policies.project())
-                .ok()
-                .filter(|_| self.remembers);
-            let known = state
-                .and_then(|state| state.baseline())
-                .map(|baseline| baseline.coverage().lookouts());
-            self.with_policy(&known.unwrap_or_else(|| self.find_lookouts()))
-        })
-    }
-
-    /// Those of `dirs` that have a policy now.
-    pub fn with_policy(&self, dirs: &[PathBuf]) -> Vec<PathBuf> {
-        dirs.iter()
-            .filter(|dir| self.policies.repo.stat(&dir.join(POLICY_DIR)).is_some())
-            .cloned()
-            .collect()
-    }
-
-    /// Where to look for nested policies from now on: wherever there is one outside what git
-    /// ignores, and in the directories nearest the root, where a new one is most likely to appear.
-    pub fn find_lookouts(&self) -> Vec<PathBuf> {
-        let (project, repo) = (self.policies.project(), &*self.policies.repo);
-        // A folder with neither git nor a policy could be the whole home directory.
-        let is_project =
-            project.worktree.is_some() || repo.stat(&project.root.join(POLICY_DIR)).is_some();
-        let mut open = VecDeque::from_iter(is_project.then(|| project.root.to_path_buf()));
-        let mut found = Vec::new();
-        for searched in 0..MAX_SEARCHED_DIRS {
-            let Some(dir) = open.pop_front() else { break };
-            let entries = repo.list(&dir).unwrap_or_default();
-            let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-            if searched > 0
-                && has(".git")
-                && Worktree::at(repo, &dir).is_none_or(|worktree| !worktree.is_submodule())
-            {
-                continue;
-            }
-            found.extend(
-                (searched > 0 && (searched <= NEAREST_DIRS || has(POLICY_DIR)))
-                    .then(|| dir.clone()),
-            );
-            let dirs = entries
-                .iter()
-                .filter(|(name, kind)| *kind == Kind::Dir && name != POLICY_DIR)
-                .map(|(name, _)| dir.join(name));
-            open.extend(dirs.filter(|dir| !self.ignored().names(repo, dir, true)));
-        }
-        found.sort();
-        found
     }
 }
 

@@ -3,10 +3,17 @@
 pub mod after;
 pub mod before;
 pub mod diff;
+pub mod failure;
 pub mod guards;
 pub mod hook;
+pub mod in_force;
+mod nested;
+mod opening;
 pub mod self_protection;
 pub mod speak;
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use crate::rules::Ruling;
 use crate::state::State;
@@ -28,20 +35,23 @@ pub fn waive_command(finding: &Finding) -> String {
 
 /// The findings, strictest first, each said once.
 pub fn decide(findings: impl IntoIterator<Item = Finding>) -> Decision {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let is_new = |finding: &Finding| {
         seen.insert((finding.rule.clone(), finding.reason.clone(), finding.message.clone()))
     };
     let mut findings: Vec<_> = findings.into_iter().filter(is_new).collect();
-    let mut order = std::collections::HashMap::new();
+    let mut order = HashMap::new();
     findings
         .iter()
         .enumerate()
         .for_each(|(at, finding)| _ = order.entry(finding.rule.clone()).or_insert(at));
-    findings.sort_by_key(|finding| {
-        (std::cmp::Reverse(finding.verdict), order.get(&finding.rule).copied())
-    });
+    findings.sort_by_key(|finding| (Reverse(finding.verdict), order.get(&finding.rule).copied()));
     Decision { findings }
+}
+
+/// [`decide`] on the findings of these rulings.
+pub fn decide_on(rulings: Vec<Ruling>) -> Decision {
+    decide(rulings.into_iter().map(|ruling| ruling.finding))
 }
 
 impl State {
@@ -50,9 +60,8 @@ impl State {
         let waivers =
             if rulings.is_empty() { Vec::new() } else { self.waivers().unwrap_or_default() };
         let mut records = Vec::new();
-        rulings.retain(|Ruling { finding, .. }| {
-            let waiver =
-                waivers.iter().find(|waiver| is_waivable(finding) && waiver.covers(finding));
+        rulings.retain(|Ruling { finding, is_waivable, .. }| {
+            let waiver = waivers.iter().find(|waiver| *is_waivable && waiver.covers(finding));
             records.extend(waiver.map(|waiver| Record {
                 waiver: Some(waiver.id.clone()),
                 ..Record::of(Happening::Waived, finding, gate, host)
@@ -61,13 +70,4 @@ impl State {
         });
         _ = self.log(&records);
     }
-}
-
-/// A waiver never lets an agent grant another, or skip a failure of ours.
-pub fn is_waivable(finding: &Finding) -> bool {
-    let is_state = finding
-        .path
-        .as_ref()
-        .is_none_or(|path| path.contains(".git/policy") || path.contains("state/policy"));
-    finding.rule != before::FAILURE && !(finding.rule == self_protection::RULE && is_state)
 }

@@ -1,5 +1,6 @@
 //! The built-in rule: only a person changes the policy, the hook wiring or our state.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::guards::{Guards, Own};
@@ -7,6 +8,7 @@ use crate::condition::facts::ActionKind;
 use crate::effects::{Change, Content, Invocation, Operation};
 use crate::repo::{Bytes, Repo};
 use crate::rules::{Judge, Ruling};
+use crate::state::user_state_dir;
 use crate::{Finding, Gate, Verdict};
 
 /// The built-in rule's id.
@@ -39,11 +41,12 @@ pub fn judge_change(judge: &Judge, guards: &Guards, change: &Change) -> Option<R
                 .wiring_files(&guards.policies.project().root)
                 .iter()
                 .any(|file| file.parent() == change.path.parent());
-    let is_state = own == Own::State
-        && guards.policies.home().is_some_and(|home| change.path.starts_with(home.join(".local")));
+    let is_state = own == Own::State;
+    let is_users_state = is_state
+        && user_state_dir(&*guards.policies.repo).is_some_and(|dir| change.path.starts_with(dir));
     if elsewhere
         && !is_users
-        && !is_state
+        && !is_users_state
         && change.operation != Operation::Change
         && judge.facts.action == ActionKind::Shell
     {
@@ -86,15 +89,12 @@ pub fn judge_change(judge: &Judge, guards: &Guards, change: &Change) -> Option<R
     ruling.finding.path = Some(judge.relative(&change.path));
     ruling.finding.program = judge.lineage(change.by).next().map(|command| command.program.clone());
     ruling.path = Some(change.path.clone());
+    // A waiver must not let an agent write another.
+    ruling.is_waivable = !is_state;
     Some(ruling)
 }
 
-fn weakening(
-    judge: &Judge,
-    guards: &Guards,
-    change: &Change,
-    name: &std::path::Path,
-) -> Option<String> {
+fn weakening(judge: &Judge, guards: &Guards, change: &Change, name: &Path) -> Option<String> {
     let read = |repo: &Arc<dyn Repo>| repo.read(&change.path).ok();
     let old = read(&judge.before);
     let new: Option<Bytes> = match (&change.new, judge.gate) {
@@ -146,12 +146,9 @@ fn weakening(
 
 /// Whether `command` grants a waiver.
 pub fn grants_waiver(command: &Invocation) -> bool {
-    let only_looks = command.is_rehearsal
-        || command.flags.iter().any(|flag| matches!(flag.as_str(), "--list" | "--revoke"));
-    command.program == "policy"
-        && command.operands.first().is_some_and(|first| first == "waive")
-        && command.operands.len() > 1
-        && !only_looks
+    let only_looks =
+        command.is_rehearsal || command.has_flag("--list") || command.has_flag("--revoke");
+    command.is_ours("waive") && command.operands.len() > 1 && !only_looks
 }
 
 pub fn judge_command(judge: &Judge, guards: &Guards, command: &Invocation) -> Option<Ruling> {
@@ -162,5 +159,5 @@ pub fn judge_command(judge: &Judge, guards: &Guards, command: &Invocation) -> Op
     };
     let mut ruling = ruling(judge, reason);
     ruling.finding.program = Some(command.program.clone());
-    Some(ruling)
+    Some(ruling.unwaivable())
 }

@@ -1,4 +1,4 @@
-//! The rules that speak at a moment and guard no file: notices, triage and the opening lines.
+//! The rules that speak at a moment and guard no file: notices and triage.
 
 use std::io::Cursor;
 use std::path::PathBuf;
@@ -6,16 +6,12 @@ use std::path::PathBuf;
 use super::guards::Guards;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Operation};
-use crate::policy::file::{Kind, Occasion};
-use crate::policy::{Bound, Key, Policies, Purpose, summary};
+use crate::policy::file::Occasion;
+use crate::policy::{Bound, Key, Policies, Purpose};
+use crate::repo::resolve;
 use crate::rules::{Judge, Ruling};
 use crate::triage::Log;
-use crate::{Action, Call, Finding, Gate, Outcome, Result, Verdict, text};
-
-/// The opening lines name this many rules.
-const OPENING_RULES: usize = 12;
-/// The id under which the opening lines are given.
-pub const OPENING: &str = "overview";
+use crate::{Action, Call, Gate, Outcome, Result};
 
 pub fn judge(policies: &Policies, facts: EventFacts) -> Judge<'static> {
     Judge::of(Gate::After, facts, policies)
@@ -75,10 +71,7 @@ pub fn after_call(
 /// Where a host gives no exit code, any command may have failed, except one that only shows files.
 fn is_failure(guards: &Guards, action: &Action, outcome: &Outcome) -> bool {
     let policies = guards.policies;
-    let may_fail = || {
-        effects::predict(action, &policies.cwd, &*policies.repo, guards)
-            .is_ok_and(|p| p.may_write() || p.changes.is_empty())
-    };
+    let may_fail = || guards.predict(action).is_ok_and(|p| p.may_write() || p.changes.is_empty());
     let has_rules = || triage_rules_exist(policies);
     matches!(action, Action::Shell { .. } | Action::Unknown { .. })
         && !outcome.output.is_empty()
@@ -111,54 +104,8 @@ fn edited(guards: &Guards, action: &Action) -> Result<Vec<(Change, String)>> {
         _ => Vec::new(),
     };
     let change = |(path, added): (PathBuf, String)| {
-        let path = crate::repo::resolve(&*guards.policies.repo, &guards.policies.cwd.join(path))?;
+        let path = resolve(&*guards.policies.repo, &guards.policies.cwd.join(path))?;
         Ok((Change::new(path, Operation::Change, Content::Same), added))
     };
     written.into_iter().map(change).collect()
-}
-
-/// A few lines on what is guarded, so that the model rarely meets a refusal at all.
-pub fn opening(policies: &Policies, facts: EventFacts) -> Result<Option<Finding>> {
-    let judge = judge(policies, EventFacts { name: "before", ..facts });
-    let mut rules = Vec::new();
-    for mounted in policies.native_layers(&policies.cwd)?.iter().rev() {
-        rules.extend(mounted.rules()?);
-    }
-    let is_plain = |rule: &Bound| {
-        rule.spec.common.when.is_none() && !matches!(rule.spec.kind, Kind::Document(_))
-    };
-    rules.retain(|rule| {
-        rule.spec.verdict().stops()
-            && rule.holds_at(Gate::Before)
-            && judge.binds(rule)
-            && judge.is_active(rule) != Ok(false)
-    });
-    let line = |rule: &Bound| {
-        let instead = rule.spec.common.instead.as_deref().filter(|text| !text.contains("{{"));
-        let place = Some(judge.show(&rule.root))
-            .filter(|place| !place.is_empty())
-            .map(|place| format!(" (in {place})"))
-            .unwrap_or_default();
-        format!(
-            "- {}{place}. {}",
-            summary(&rule.spec),
-            text::excerpt(instead.unwrap_or_default().trim(), 160)
-        )
-        .trim_end()
-        .to_owned()
-    };
-    let mut lines: Vec<_> =
-        rules.iter().filter(|rule| is_plain(rule)).take(OPENING_RULES).map(line).collect();
-    if rules.len() > lines.len() {
-        lines.push(format!(
-            "- `policy rules` lists these and {} more; `policy explain 'COMMAND'` tries a command.",
-            rules.len() - lines.len()
-        ));
-    }
-    let reason =
-        "this repository has rules, which hold for shell commands and scripts as well as edits:";
-    Ok((!rules.is_empty()).then(|| Finding {
-        message: Some(lines.join("\n")),
-        ..Finding::new(OPENING, Verdict::Remind, reason)
-    }))
 }

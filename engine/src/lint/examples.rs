@@ -1,19 +1,21 @@
 //! Running rules' tests through the hook's own evaluator, in a repository in memory.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::effects::{self, Operation};
+use crate::effects::Operation;
+use crate::gates::failure;
 use crate::gates::guards::Guards;
 use crate::gates::hook::Hook;
+use crate::platform::HOME_VARIABLE;
 use crate::policy::example::Example;
 use crate::policy::file::Kind;
 use crate::policy::loaded::Loaded;
 use crate::policy::source::Place;
 use crate::policy::{Bound, Code, Diagnostic, Layer, Policies, Purpose, rule};
-use crate::repo::{Memory, Repo};
-use crate::{Action, Decision, Moment, Result, text};
+use crate::repo::{Memory, Repo, normalize};
+use crate::{Action, Decision, Error, Moment, Result, text};
 
 /// Runs every test of the layer's own files, and says how many there were.
 pub fn run(loaded: &Loaded, layer: &Rc<Layer>, found: &mut Vec<Diagnostic>) -> usize {
@@ -58,9 +60,7 @@ pub fn run(loaded: &Loaded, layer: &Rc<Layer>, found: &mut Vec<Diagnostic>) -> u
         }
         let answer = judge(layer, example).map(|mut decision| {
             decision.findings.retain(|finding| {
-                rule.map_or(finding.rule != crate::gates::before::FAILURE, |rule| {
-                    finding.rule == rule
-                })
+                rule.map_or(finding.rule != failure::RULE, |rule| finding.rule == rule)
             });
             decision
         });
@@ -96,15 +96,18 @@ fn policies(layer: &Rc<Layer>, repo: Memory) -> Policies {
 
 /// The layer's answer to one example.
 pub fn judge(layer: &Rc<Layer>, example: &Example) -> Result<Decision> {
-    let event = example
-        .to_event(Path::new(Memory::ROOT))
-        .map_err(|cause| crate::Error::Request(cause.into()))?;
+    let event =
+        example.to_event(Path::new(Memory::ROOT)).map_err(|cause| Error::Request(cause.into()))?;
     let mut repo = Memory::new();
-    layer.site.home.iter().for_each(|home| repo.set_env(crate::platform::HOME_VARIABLE, home));
+    if let Some(home) = &layer.site.home {
+        repo.set_env(HOME_VARIABLE, home);
+    }
     example.committed.iter().for_each(|(path, content)| repo.commit(path, &**content));
     example.staged.iter().for_each(|(path, content)| drop(repo.stage(path, &**content)));
     example.files.iter().for_each(|(path, content)| drop(repo.write(path, &**content)));
-    example.branch.iter().for_each(|branch| repo.switch(branch));
+    if let Some(branch) = &example.branch {
+        repo.switch(branch);
+    }
     example.env.iter().for_each(|name| repo.set_env(name, "1"));
     match &event.moment {
         Moment::Before(call)
@@ -114,14 +117,15 @@ pub fn judge(layer: &Rc<Layer>, example: &Example) -> Result<Decision> {
         {
             assume_named_files(layer, example, &call.action, &mut repo)?;
         }
-        Moment::After(..) => example
-            .written(|path| {
-                repo.read(&Path::new(Memory::ROOT).join(path))
-                    .map(|bytes| text::decode(&bytes).into_owned())
-                    .unwrap_or_default()
-            })
-            .into_iter()
-            .for_each(|(path, content)| drop(repo.write(path, content))),
+        Moment::After(..) => {
+            let read = |path: &str| {
+                text::decode(&repo.read(&Path::new(Memory::ROOT).join(path)).unwrap_or_default())
+                    .into_owned()
+            };
+            if let Some((path, content)) = example.written(read) {
+                repo.write(path, content);
+            }
+        }
         _ => {}
     }
     example
@@ -144,8 +148,7 @@ fn assume_named_files(
         return Ok(());
     }
     let empty = policies(layer, repo.clone());
-    let prediction =
-        effects::predict(action, root, &*empty.repo, &Guards::new(&empty, None, false))?;
+    let prediction = Guards::new(&empty, None, false).predict(action)?;
     let operands = prediction
         .commands
         .iter()
@@ -155,7 +158,7 @@ fn assume_named_files(
         .iter()
         .map(|change| change.path.clone())
         .chain(operands)
-        .map(|path| crate::repo::normalize(&path))
+        .map(|path| normalize(&path))
         .collect();
     let wants_it_there = |rule: &Bound| match &rule.spec.kind {
         Kind::ProtectedPath(_) => {
@@ -164,7 +167,7 @@ fn assume_named_files(
         kind => matches!(kind, Kind::AppendOnly(_)),
     };
     // A directory that is named stands for the guarded files that the patterns put in it.
-    let samples = |dir: &std::path::PathBuf| {
+    let samples = |dir: &PathBuf| {
         layer.sample_below(dir.strip_prefix(root).ok()?.to_str()?).map(|sample| root.join(sample))
     };
     named.splice(..0, named.iter().filter_map(samples).collect::<Vec<_>>());

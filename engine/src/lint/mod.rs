@@ -6,11 +6,12 @@ mod near_miss;
 mod stray;
 mod warnings;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::gates::guards::Guards;
-use crate::policy::load::load;
+use crate::policy::load::{is_policy_name, load};
 use crate::policy::{Diagnostic, Layer, Origin, POLICY_DIR, Policies, Site};
 use crate::repo::{Kind, resolve};
 use crate::{Error, Result};
@@ -77,7 +78,7 @@ fn project_sites(guards: &Guards) -> Vec<Chosen> {
         .ancestors()
         .take_while(|dir| dir.starts_with(&policies.project().root))
         .map(Path::to_owned);
-    let roots: std::collections::BTreeSet<_> = inside.chain(guards.find_lookouts()).collect();
+    let roots: BTreeSet<_> = inside.chain(guards.find_lookouts()).collect();
     let own = roots.into_iter().map(|root| (Origin::Project, root.join(POLICY_DIR)));
     let dirs = policies
         .shared_dirs()
@@ -105,19 +106,15 @@ fn named_sites(policies: &Policies, path: &Path) -> Result<Vec<Chosen>> {
         (Kind::Dir, Some(origin), _) => (site(origin, &path), None),
         (Kind::Dir, ..) if repo.stat(&inner).is_some() => (site(Origin::Project, &inner), None),
         (Kind::Dir, ..) => {
-            let files = repo
-                .list(&path)?
-                .into_iter()
-                .filter(|(name, _)| crate::policy::load::is_policy_name(name.as_ref()));
+            let files =
+                repo.list(&path)?.into_iter().filter(|(name, _)| is_policy_name(name.as_ref()));
             let sites: Vec<_> =
                 files.map(|(name, _)| (site(Origin::Named, &path.join(name)), None)).collect();
             return Some(sites)
                 .filter(|sites| !sites.is_empty())
                 .ok_or_else(|| Error::file(&path, "it holds no policy file"));
         }
-        (_, _, Some(origin)) if crate::policy::load::is_policy_name(&path) => {
-            (site(origin, parent), Some(path.clone()))
-        }
+        (_, _, Some(origin)) if is_policy_name(&path) => (site(origin, parent), Some(path.clone())),
         _ => (site(Origin::Named, &path), None),
     }])
 }

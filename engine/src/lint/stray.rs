@@ -7,6 +7,7 @@ use crate::policy::loaded::Loaded;
 use crate::policy::source::Source;
 use crate::policy::{Code, Diagnostic, Layer, POLICY_DIR};
 use crate::repo::{self, Repo, below};
+use crate::text;
 
 /// What may stand in a policy directory without being a policy.
 const FURNITURE: [&str; 6] =
@@ -14,9 +15,8 @@ const FURNITURE: [&str; 6] =
 
 /// A policy that is in the wrong place altogether.
 pub fn misplaced(repo: &dyn Repo, root: &Path) -> Vec<Diagnostic> {
-    let looks_like_one = |path: &Path| {
-        repo.read(path).is_ok_and(|bytes| crate::text::decode(&bytes).contains("[[rule]]"))
-    };
+    let looks_like_one =
+        |path: &Path| repo.read(path).is_ok_and(|bytes| text::decode(&bytes).contains("[[rule]]"));
     let wrong =
         ["policy.toml", ".policy.toml", ".policy", ".policies/policy.toml", ".Policy/policy.toml"]
             .map(|name| root.join(name));

@@ -5,15 +5,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{near_miss, stray};
-use crate::Result;
 use crate::condition::program::is_template;
 use crate::effects::Operation;
 use crate::glob::{self};
 use crate::pattern::Pattern;
-use crate::policy::file::{Kind, RuleSpec};
+use crate::policy::file::{Kind, MarkerFreshness, RuleSpec};
 use crate::policy::loaded::{Loaded, Written};
 use crate::policy::{Code, Diagnostic, Layer, Origin, Purpose, rule};
 use crate::repo::{self, Repo, Worktree};
+use crate::{Result, Verdict, text};
 
 pub fn check(
     repo: &dyn Repo,
@@ -89,7 +89,7 @@ fn forbidden_append(
             let is_plain = matches!(other.spec.kind, Kind::ProtectedPath(_))
                 && other.spec.common.when.is_none()
                 && other.spec.common.agents.is_none();
-            let refuses = other.spec.verdict() == crate::Verdict::Block
+            let refuses = other.spec.verdict() == Verdict::Block
                 && rule::operations(&other.spec, &other.settings).contains(&Operation::Change);
             is_plain
                 && refuses
@@ -137,14 +137,14 @@ fn tracked_markers(
     let is_tracked = |marker: &str| {
         tracked.iter().any(|entry| root.join(&entry.path) == repo::normalize(&root.join(marker)))
     };
-    let warn = |(written, rule): (&&Written, &crate::policy::file::MarkerFreshness)| {
+    let warn = |(written, rule): (&&Written, &MarkerFreshness)| {
         let problem = written.at("/marker").problem(
             Code::TrackedMarker,
             "git tracks this marker, and a checkout renews its time, so it is never fresh",
         );
         problem.help(format!(
             "run `git rm --cached {}`, and add it to .gitignore",
-            crate::text::shell_quote(&rule.marker)
+            text::shell_quote(&rule.marker)
         ))
     };
     markers

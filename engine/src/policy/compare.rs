@@ -13,7 +13,7 @@ use super::rule::operations;
 use super::{Origin, Site, summary};
 use crate::condition::reads;
 use crate::repo::Repo;
-use crate::text;
+use crate::{Verdict, text};
 
 /// Which way a change to a policy goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -156,7 +156,7 @@ fn differences(old: &Value, new: &Value) -> Vec<(Direction, String)> {
             continue;
         }
         let rank = |value: &Value| match key.as_str() {
-            "verdict" => serde_json::from_value::<crate::Verdict>(value.clone())
+            "verdict" => serde_json::from_value::<Verdict>(value.clone())
                 .ok()
                 .map(|verdict| -(verdict as i64)),
             "max_age" => i64::try_from(text::parse_duration(value.as_str()?).ok()?.as_secs()).ok(),
@@ -174,13 +174,13 @@ fn differences(old: &Value, new: &Value) -> Vec<(Direction, String)> {
                 format!("`{key}` goes from {} to {}", shown(was), shown(is)),
             )),
             (_, Value::Null, _) => {
-                found.push((stricter(!narrows), format!("gains `{key}`: {}", shown(is))))
+                found.push((stricter(!narrows), format!("gains `{key}`: {}", shown(is))));
             }
             (_, _, Value::Null) => {
-                found.push((stricter(narrows), format!("loses `{key}`: {}", shown(was))))
+                found.push((stricter(narrows), format!("loses `{key}`: {}", shown(was))));
             }
             _ => {
-                found.push((Changes, format!("`{key}` goes from {} to {}", shown(was), shown(is))))
+                found.push((Changes, format!("`{key}` goes from {} to {}", shown(was), shown(is))));
             }
         }
     }

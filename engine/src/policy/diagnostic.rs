@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::source::Source;
 use crate::document::line_at;
+use crate::text;
 
 /// A stable name for one kind of problem.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -92,7 +93,7 @@ impl Diagnostic {
 
     /// Suggests the closest of `known` to `word`, or lists them.
     pub(crate) fn suggest<'a>(self, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        match crate::text::suggestion(word, known) {
+        match text::suggestion(word, known) {
             Some(help) => self.help(help),
             None => self,
         }

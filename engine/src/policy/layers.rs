@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::rule::Bound;
 use super::{Key, Layer, Mounted, Origin, Project, Purpose, Site};
 use crate::glob::Reach;
-use crate::repo::{Kind, Repo, Worktree, resolve};
+use crate::repo::{Kind, Repo, Worktree, base_dir, resolve};
 use crate::{Error, Result, platform};
 
 /// The name of a project's policy directory.
@@ -116,7 +116,7 @@ impl Policies {
 
     /// The machine's and the user's policy directories, whether or not they exist.
     pub fn shared_dirs(&self) -> Vec<(Origin, PathBuf)> {
-        let user = crate::repo::base_dir(&*self.repo, "XDG_CONFIG_HOME", ".config")
+        let user = base_dir(&*self.repo, "XDG_CONFIG_HOME", ".config")
             .map(|config| (Origin::User, config.join("policy")));
         [(Origin::Machine, platform::MACHINE_DIR.into())].into_iter().chain(user).collect()
     }

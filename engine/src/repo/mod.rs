@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 pub use disk::Disk;
 pub use git::Git;
@@ -23,10 +23,12 @@ pub use ignored::Ignored;
 pub use memory::Memory;
 pub use resolve::{normalize, resolve, resolve_parent, resolve_with};
 pub(crate) use sealed::Sealed;
+pub use store::place;
 pub use tree::below;
 pub use view::{Blobs, Fetch, View};
 pub use worktree::{Head, Worktree};
 
+pub use crate::platform::nanos;
 use crate::{Error, Result, platform};
 
 /// A file's content, cheap to share.
@@ -150,9 +152,4 @@ impl Stat {
 pub fn base_dir(repo: &dyn Repo, variable: &str, default: &str) -> Option<PathBuf> {
     let named = repo.env(variable).map(PathBuf::from).filter(|dir| dir.has_root());
     named.or_else(|| Some(repo.home()?.join(default)))
-}
-
-/// `time` in nanoseconds since 1970.
-pub fn nanos(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |d| i64::try_from(d.as_nanos()).unwrap_or(i64::MAX))
 }

@@ -132,8 +132,11 @@ pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
         .map_err(|cause| Error::file(to, cause))
 }
 
-/// Waits for the only lock on `path`, which ends when the result is dropped or the process dies.
-pub fn lock(path: &Path) -> Result<File> {
+/// A lock, which ends when it is dropped or the process dies.
+pub type Lock = File;
+
+/// Waits for the only lock on `path`.
+pub fn lock(path: &Path) -> Result<Lock> {
     let file = appender(path)?;
     file.lock().map_err(|cause| Error::file(path, cause))?;
     Ok(file)

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Kind, Repo, normalize};
 use crate::text;
 
+const STATE_DIR: &str = "policy";
+
 /// One checkout of a git repository.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Worktree {
@@ -50,6 +52,16 @@ impl Worktree {
     /// Whether `git worktree add` made this checkout.
     pub fn is_linked(&self) -> bool {
         self.git_dir != self.common_dir
+    }
+
+    /// Where this checkout's own state is kept.
+    pub fn state_dir(&self) -> PathBuf {
+        self.git_dir.join(STATE_DIR)
+    }
+
+    /// Where the state that all of the repository's checkouts share is kept.
+    pub fn shared_state_dir(&self) -> PathBuf {
+        self.common_dir.join(STATE_DIR)
     }
 
     /// Whether this checkout is a submodule of the one around it.

@@ -17,10 +17,10 @@ use std::path::PathBuf;
 pub use judge::Judge;
 pub use protected_path::LEAVE_IT;
 
-use crate::Finding;
 use crate::effects::{Change, Operation};
 use crate::policy::file::Kind;
 use crate::policy::{Bound, rule};
+use crate::{Finding, Gate};
 
 /// A finding, with what the gates need to log, waive or restore it.
 #[derive(Debug, Clone)]
@@ -30,6 +30,8 @@ pub struct Ruling {
     pub rule: Option<Bound>,
     /// The absolute path of the file that it is about.
     pub path: Option<PathBuf>,
+    /// A person's waiver can let it pass.
+    pub is_waivable: bool,
     /// Equal for the same flaw before and after a change.
     identity: String,
     /// How far past a limit it is.
@@ -38,7 +40,21 @@ pub struct Ruling {
 
 impl From<Finding> for Ruling {
     fn from(finding: Finding) -> Self {
-        Self { finding, rule: None, path: None, identity: String::new(), size: 0 }
+        Self {
+            finding,
+            rule: None,
+            path: None,
+            is_waivable: true,
+            identity: String::new(),
+            size: 0,
+        }
+    }
+}
+
+impl Ruling {
+    /// The same, where no waiver can let it pass.
+    pub fn unwaivable(self) -> Self {
+        Self { is_waivable: false, ..self }
     }
 }
 
@@ -93,7 +109,7 @@ impl Judge<'_> {
 
     /// After a call, a file that is gone may have been deleted or moved.
     fn stands_for_more(&self, rule: &Bound, change: &Change) -> bool {
-        let unseen = self.gate == crate::Gate::After && change.operation == Operation::Delete;
+        let unseen = self.gate == Gate::After && change.operation == Operation::Delete;
         unseen && rule::operations(&rule.spec, &rule.settings).contains(&Operation::Move)
     }
 

@@ -1,7 +1,6 @@
 //! The audit log: one JSON object a line, bounded by rotation. It holds no command's text and no
 //! file's content.
 
-use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
@@ -9,12 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{State, VERSION, timestamp};
 use crate::repo::{Disk, Repo, Stat, store};
-use crate::{Error, Finding, Gate, Result, Verdict};
+use crate::{Error, Finding, Gate, Result, Verdict, glob, text};
 
 const ROTATE_AT_BYTES: u64 = 8 << 20;
 /// The full files that are kept beside the one being written.
 const ROTATED_FILES: usize = 4;
-const MAX_LINE_BYTES: u64 = 1 << 20;
 
 /// What a record is of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,7 +105,7 @@ impl Record {
 
     /// Whether its path is this file, is below this directory, or matches this glob.
     pub fn is_about(&self, limit: &str) -> bool {
-        self.path.as_deref().is_some_and(|path| crate::glob::is_within(path, limit))
+        self.path.as_deref().is_some_and(|path| glob::is_within(path, limit))
     }
 
     pub(crate) fn of(event: Happening, finding: &Finding, gate: Option<Gate>, host: &str) -> Self {
@@ -169,27 +167,6 @@ impl State {
     pub fn records(&self) -> impl Iterator<Item = Option<Record>> + use<> {
         let files: Vec<_> =
             (0..=ROTATED_FILES).rev().flat_map(|age| Disk.open(&self.audit_file(age))).collect();
-        files.into_iter().flat_map(lines).map(|line| serde_json::from_str(&line).ok())
+        files.into_iter().flat_map(text::log_lines).map(|line| serde_json::from_str(&line).ok())
     }
-}
-
-/// The lines of a log that are not blank, in memory that does not grow with it.
-pub fn lines(source: impl Read) -> impl Iterator<Item = String> {
-    let mut reader = BufReader::new(crate::text::decoding(source));
-    let next = move || {
-        let mut line = Vec::new();
-        reader
-            .by_ref()
-            .take(MAX_LINE_BYTES)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|read| *read > 0)?;
-        Some(
-            crate::text::decode(&line)
-                .split('\r')
-                .map(|line| line.trim().to_owned())
-                .collect::<Vec<_>>(),
-        )
-    };
-    std::iter::from_fn(next).flatten().filter(|line| !line.is_empty())
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kept::Version;
 use super::{RawPath, State, read_entries, write_entries};
+use crate::repo::store::rename;
 use crate::repo::{Disk, Repo};
 use crate::{Finding, Result};
 
@@ -71,6 +72,6 @@ impl State {
     /// Moves a damaged ledger aside, with every copy that it may have named.
     pub fn rescue_ledger(&self) -> Result<PathBuf> {
         let dir = self.rescue_copies()?;
-        crate::repo::store::rename(&self.ledger_file(), &dir.join("breaches.json")).map(|()| dir)
+        rename(&self.ledger_file(), &dir.join("breaches.json")).map(|()| dir)
     }
 }

@@ -45,10 +45,7 @@ pub fn cache(may_write: bool) -> Cache {
 impl State {
     pub fn of(repo: &dyn Repo, project: &Project) -> Result<Self> {
         if let Some(worktree) = &project.worktree {
-            return Ok(Self {
-                own: worktree.git_dir.join("policy"),
-                shared: worktree.common_dir.join("policy"),
-            });
+            return Ok(Self { own: worktree.state_dir(), shared: worktree.shared_state_dir() });
         }
         let homeless = || {
             Error::Request(
@@ -67,7 +64,7 @@ impl State {
     }
 
     /// Guards the baseline, the kept bytes and the ledger.
-    pub fn lock(&self) -> Result<std::fs::File> {
+    pub fn lock(&self) -> Result<store::Lock> {
         store::lock(&self.own.join("lock"))
     }
 }

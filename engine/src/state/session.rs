@@ -1,15 +1,17 @@
 //! What each agent has been told, how often its stop was held, and when each host last called.
 //! All of it can be lost at the price of a repeated reminder, so failures are dropped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
 use super::{State, minutes, name_for, now};
-use crate::Event;
 use crate::repo::{Disk, Repo, store};
+use crate::{Event, text};
 
 const FORGET_AFTER: u64 = minutes(14 * 24 * 60);
 
@@ -18,8 +20,15 @@ pub fn agent_key(event: &Event) -> String {
     name_for(format!("{}\0{}", event.session, event.agent_id.as_deref().unwrap_or_default()))
 }
 
-/// How often each rule has held the stop in a row, and whether it has given way since.
-pub type Holds = BTreeMap<String, (u32, bool)>;
+/// Each rule that has held the stop.
+pub type Holds = BTreeMap<String, Hold>;
+
+/// How one rule has held the stop.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub times_in_a_row: u32,
+    pub gave_way: bool,
+}
 
 impl State {
     fn session_file(&self, event: &Event, what: &str) -> PathBuf {
@@ -30,8 +39,7 @@ impl State {
     pub fn first_mentions(&self, event: &Event, subjects: &[String]) -> Vec<bool> {
         let path = self.session_file(event, "told");
         let known = Disk.read(&path).unwrap_or_default();
-        let mut known: std::collections::HashSet<_> =
-            crate::text::decode(&known).lines().map(str::to_owned).collect();
+        let mut known: HashSet<_> = text::decode(&known).lines().map(str::to_owned).collect();
         let first: Vec<_> =
             subjects.iter().map(|subject| known.insert(name_for(subject))).collect();
         let lines: String = subjects
@@ -87,7 +95,7 @@ impl State {
 
     pub fn last_calls(&self) -> Vec<(String, DateTime<Utc>)> {
         let dir = self.own.join("hosts");
-        let called = |name: std::ffi::OsString| {
+        let called = |name: OsString| {
             let since = Duration::from_nanos(Disk.stat(&dir.join(&name))?.modified.unsigned_abs());
             Some((name.into_string().ok()?, (UNIX_EPOCH + since).into()))
         };

@@ -98,7 +98,7 @@ fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         match entry.file_type().unwrap() {
             kind if kind.is_dir() => found.extend(files(&entry.path())),
             kind if kind.is_file() => {
-                _ = found.insert(entry.path(), fs::read(entry.path()).unwrap())
+                _ = found.insert(entry.path(), fs::read(entry.path()).unwrap());
             }
             _ => {}
         }

@@ -10,7 +10,9 @@ use serde::Serialize;
 use super::{Problem, probe};
 use crate::hosts::{self, Host, Place, Stage};
 use crate::report::shown;
-use crate::wiring::{Entry, Settings, Style, enables_plugin, our_entries};
+use crate::settings::Settings;
+use crate::settings::entry::{Entry, enables_plugin, our_entries};
+use crate::wiring::{Style, host_of};
 
 #[derive(Serialize)]
 pub struct HostHealth {
@@ -39,6 +41,10 @@ impl File {
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.settings.iter().flat_map(|settings| our_entries(&settings.data))
     }
+
+    fn has_entry_for(&self, host: &dyn Host) -> bool {
+        self.entries().any(|entry| host_of(&entry.command()).name() == host.name())
+    }
 }
 
 /// `None` for a host of which there is no sign.
@@ -48,7 +54,7 @@ pub fn examine(host: &'static dyn Host, status: &Status) -> Option<HostHealth> {
     let plugin = plugin(host, &files);
     let has_entries = |file: &&File| file.entries().next().is_some();
     let wired: Vec<_> = files.iter().filter(has_entries).chain(plugin).collect();
-    let has_own = wired.iter().any(|file| file.entries().any(|it| it.host().name() == host.name()));
+    let has_own = wired.iter().any(|file| file.has_entry_for(host));
     let last_call = status.last_calls.iter().find(|(name, _)| name == host.name()).map(|it| it.1);
     let in_project = setup.is_used_in(root);
     if !(has_own || plugin.is_some() || in_project || last_call.is_some() || setup.is_installed()) {
@@ -123,9 +129,9 @@ fn unread(host: &dyn Host, files: &[File]) -> Vec<Problem> {
         Err(Error::File { cause, .. }) if names_us(&file.path) => {
             Some(Problem::new(format!("{} does not parse: {cause}", file.name), "Mend the file."))
         }
-        Ok(settings) if file.entries().any(|entry| entry.host().name() == host.name()) => {
+        Ok(settings) if file.has_entry_for(host) => {
             let problem =
-                format!("It ignores {}, which has {}.", file.name, settings.flaw_for(host)?);
+                format!("It ignores {}, which has {}.", file.name, host.setup().flaw_in(settings)?);
             Some(Problem::new(problem, "Take that out of the file."))
         }
         _ => None,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use policy_engine::{platform, text};
+use policy_engine::{Event, platform, text};
 use serde_json::json;
 use wait_timeout::ChildExt;
 
@@ -13,8 +13,6 @@ use super::Problem;
 use crate::hosts::Stage;
 use crate::wiring;
 
-/// The engine keeps no record of this session, so a probe never passes for the host's own call.
-const SESSION: &str = "policy-doctor";
 /// The file that the probe asks to write. A refusal that names it came from judging the call.
 const TARGET: &str = ".policy/doctor-probe.toml";
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -23,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub fn run(command: &str, root: &Path) -> Result<(), Problem> {
     let host = wiring::host_of(command);
     let payload = json!({
-        "session_id": SESSION,
+        "session_id": Event::PROBE_SESSION,
         "cwd": root.to_string_lossy(),
         "hook_event_name": Stage::Before.name_in(host),
         "tool_name": host.setup().shell_tool,

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use anstyle::Style;
-use chrono::{DateTime, Local, Utc};
 use policy_engine::text::{count, printable, printable_lines};
 use policy_engine::{LayerStatus, Status};
 
 use super::{Health, HostHealth, Problem};
-use crate::report::{BAD, CAUTION, FAINT, GOOD, STRONG, say, shown};
+use crate::report::{BAD, CAUTION, FAINT, GOOD, STRONG, local_time, say, shown};
 
 /// `policy rules` has the whole list.
 const MOST_RULES: usize = 12;
@@ -61,7 +60,7 @@ fn state(status: &Status) {
     }
     for waiver in &status.waivers {
         let path = waiver.path.as_ref().map(|path| format!(" on {path}")).unwrap_or_default();
-        let (rule, until) = (&waiver.rule, local(waiver.expires));
+        let (rule, until) = (&waiver.rule, local_time(waiver.expires));
         let text = format!("{rule}{path} until {until}, by {}: {}", waiver.identity, waiver.reason);
         line(CAUTION, "waiver", &printable(&text));
     }
@@ -74,7 +73,7 @@ fn host(host: &HostHealth, root: &Path) {
         line(GOOD, "probe", "The wired command refuses what it must.");
     }
     match host.last_call {
-        Some(time) => line(GOOD, "seen", &format!("It last called at {}.", local(time))),
+        Some(time) => line(GOOD, "seen", &format!("It last called at {}.", local_time(time))),
         None if host.wired_in.is_empty() => {}
         None => line(CAUTION, "unseen", &format!("It has never called here. {}", host.next_step)),
     }
@@ -95,8 +94,4 @@ fn problem(Problem { problem, fix }: &Problem) {
 
 fn line(style: Style, label: &str, text: &str) {
     say!("  {style}{label:7}{style:#}  {}", text.replace('\n', "\n           "));
-}
-
-fn local(time: DateTime<Utc>) -> String {
-    time.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()
 }

@@ -14,7 +14,9 @@ use self::plan::Plan;
 use super::{Exit, current_dir};
 use crate::hosts::{self, Host, Place};
 use crate::report::{CAUTION, STRONG, say, shown};
-use crate::wiring::{self, Settings, Style, merge};
+use crate::settings::Settings;
+use crate::settings::entry::calls_us;
+use crate::wiring::{Style, merge};
 
 /// Write a starter policy and make your agents call it
 ///
@@ -77,7 +79,7 @@ fn add(args: &Args, root: &Path) -> Result<()> {
         let old = plan::read(&path)?.unwrap_or_default();
         let new = merge::add(&old, host, &style).map_err(|cause| unusable(&path, &cause))?;
         let (title, file) = (host.title(), shown(&path, root));
-        if let Some(flaw) = Settings::parse(&path, new.as_bytes())?.flaw_for(host) {
+        if let Some(flaw) = host.setup().flaw_in(&Settings::parse(&path, new.as_bytes())?) {
             left_to_do.push(format!("{title} ignores {file} while it has {flaw}. Take that out."));
         }
         if new != old {
@@ -109,7 +111,7 @@ fn remove(args: &Args, root: &Path) -> Result<()> {
     let mut plan = Plan::new(root);
     for host in if everything { hosts::ALL.as_slice() } else { &args.hosts } {
         let path = settings_file(*host, args, root)?;
-        let Some(old) = plan::read(&path)?.filter(|text| wiring::calls_us(text)) else { continue };
+        let Some(old) = plan::read(&path)?.filter(|text| calls_us(text)) else { continue };
         let what = format!("hooks for {} taken out", host.title());
         match merge::remove(&old).map_err(|cause| unusable(&path, &cause))? {
             Some(rest) => plan.write(path, rest, what)?,

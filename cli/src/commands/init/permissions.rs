@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::plan::Plan;
 use super::starter::HEADER;
-use crate::wiring::Settings;
+use crate::settings::Settings;
 use crate::{hosts, report};
 
 const FILE: &str = ".policy/permissions.toml";

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use policy_engine::repo::{Disk, Repo, resolve};
+use policy_engine::repo::{Disk, Repo, place, resolve};
 use policy_engine::{Error, Result, platform};
 
 use crate::report::{FAINT, GOOD, say, shown};
@@ -85,14 +85,17 @@ impl Plan {
         let names: Vec<_> = self.steps.iter().map(|step| shown(&step.path, &self.root)).collect();
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
         for (Step { path, change, what }, name) in self.steps.iter().zip(names) {
+            let at_path = |done: io::Result<()>| done.map_err(|cause| Error::file(path, cause));
             let (verb, done) = match change {
                 Change::Keep => ("kept", Ok(())),
-                Change::Create { text, executable } => ("created", create(path, text, *executable)),
-                Change::Update(text) => ("updated", update(&resolve(&Disk, path)?, text)),
-                Change::Delete => ("removed", delete(path)),
-                Change::MoveFrom(from) => ("moved", fs::rename(from, path)),
+                Change::Create { text, executable } => {
+                    ("created", at_path(create(path, text, *executable)))
+                }
+                Change::Update(text) => ("updated", update(path, text)),
+                Change::Delete => ("removed", at_path(delete(path))),
+                Change::MoveFrom(from) => ("moved", at_path(fs::rename(from, path))),
             };
-            done.map_err(|cause| Error::file(path, cause))?;
+            done?;
             let style = if matches!(change, Change::Keep) { FAINT } else { GOOD };
             say!("{style}{verb:7}{style:#}  {name:width$}  {what}");
         }
@@ -113,12 +116,10 @@ fn create(path: &Path, text: &str, executable: bool) -> io::Result<()> {
 }
 
 /// Replaces the file in one step: a running host may reload it at any moment.
-fn update(path: &Path, text: &str) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(path.metadata()?.permissions())?;
-    file.persist(path)?;
-    Ok(())
+fn update(path: &Path, text: &str) -> Result<()> {
+    let path = resolve(&Disk, path)?;
+    let mode = Disk.stat(&path).map_or(0o644, |stat| stat.mode);
+    place(&path, &mut text.as_bytes(), mode, None)
 }
 
 fn delete(path: &Path) -> io::Result<()> {

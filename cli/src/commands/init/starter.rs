@@ -18,7 +18,7 @@ pub fn plan(plan: &mut Plan, root: &Path, asked: &[String]) -> Result<()> {
         .iter()
         .filter(|pack| pack.detect.is_some_and(|sign| root.join(sign).exists()));
     let asked = asked.iter().map(|name| known(name)).collect::<Result<Vec<_>>>()?;
-    let is_policy = |(name, _): &(_, _)| Path::new(name).extension().is_some_and(|it| it == "toml");
+    let is_policy = |(name, _): &(_, _)| policy_engine::is_policy_name(Path::new(name));
     let is_new = !Disk.list(&dir).is_ok_and(|entries| entries.iter().any(is_policy));
     if is_new {
         let mut packs = vec![RECOMMENDED];

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Local, NaiveDate, NaiveTime, Utc};
 use policy_engine::text::{self, count, printable};
-use policy_engine::{Happening, Log, Record, Result, audit};
+use policy_engine::{Happening, Log, Record, Result};
 
 use super::{Exit, current_dir};
 use crate::report::{self, FAINT, Format, NOTE, say};
@@ -99,7 +99,7 @@ impl Args {
 }
 
 fn read(file: &Path) -> Result<impl Iterator<Item = Option<Record>> + use<>> {
-    let lines = audit::lines(Log::open(file)?.text).filter(|line| !line.starts_with('#'));
+    let lines = text::log_lines(Log::open(file)?.text).filter(|line| !line.starts_with('#'));
     Ok(lines.map(|line| {
         if line.starts_with('{') {
             serde_json::from_str(&line).ok()
@@ -161,7 +161,7 @@ fn line(record: &Record) -> String {
     let until = record
         .expires
         .filter(|_| record.event == Happening::WaiverGranted)
-        .map(|end| end.with_timezone(&Local).format("%F %T").to_string());
+        .map(|end| report::local_time(end).to_string());
     let gate = record.gate.map(|gate| gate.to_string());
     let parts = [
         ("", &record.path),
@@ -177,7 +177,7 @@ fn line(record: &Record) -> String {
         .into_iter()
         .filter_map(|(label, part)| Some(format!("{label}{}", printable(part.as_ref()?))))
         .collect();
-    let time = record.time.with_timezone(&Local).format("%F %T");
+    let time = report::local_time(record.time);
     format!(
         "{FAINT}{time}{FAINT:#} {style}{word:<6}{style:#} {}  {}",
         printable(&record.rule),

@@ -1,5 +1,6 @@
 //! The audit log in figures: which rules fire, which never do, and which get waived.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Local, Utc};
@@ -98,7 +99,7 @@ impl Summary {
             .map(|(id, tally)| (measure(tally), printable(id)))
             .filter(|((number, _), _)| *number > 0)
             .collect();
-        rows.sort_by_key(|((number, _), _)| std::cmp::Reverse(*number));
+        rows.sort_by_key(|((number, _), _)| Reverse(*number));
         let (Some(((most, _), _)), Some(width)) =
             (rows.first(), rows.iter().map(|(_, id)| id.chars().count()).max())
         else {

@@ -61,7 +61,9 @@ pub fn read(
         calls.retain(|(call, _)| call.id.as_ref().is_none_or(|id| !recent.contains(id)));
         for (call, dir) in calls {
             recent.truncate(RECENT_CALLS);
-            call.id.iter().for_each(|id| recent.push_front(id.clone()));
+            if let Some(id) = &call.id {
+                recent.push_front(id.clone());
+            }
             let cwd = dir.map_or_else(|| cwd.into(), |dir| cwd.join(dir));
             let (host, agent_type) = (host.name().into(), agent_type.clone());
             each(&Event { host, agent_type, ..Event::new(cwd, Moment::Before(call)) }, number);

@@ -27,7 +27,7 @@ pub fn set(walk: &mut Walk, call: &Call) -> Status {
 }
 
 /// The permission bits after `chmod`, under the usual umask.
-fn new_mode(mode: &str, old: u32, is_dir: bool) -> Option<u32> {
+pub fn new_mode(mode: &str, old: u32, is_dir: bool) -> Option<u32> {
     let clause = |bits: u32, clause: &str| {
         let (who, rest) = clause.split_at(clause.find(['+', '-', '='])?);
         let class = |c| {

@@ -51,9 +51,10 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
             continue;
         }
         let input = walk.read_word(word);
-        let output = match unpacks {
-            true => walk.filtered(input, |text| Some(from_bytes(&gunzip(&to_bytes(text))?))),
-            false => Data::UNKNOWN,
+        let output = if unpacks {
+            walk.filtered(input, |text| Some(from_bytes(&gunzip(&to_bytes(text))?)))
+        } else {
+            Data::UNKNOWN
         };
         let result = match call.value("-o") {
             Some(named) => named.into(),

@@ -64,9 +64,10 @@ pub fn transfer(walk: &mut Walk, call: &Call) -> Status {
     let copier = Copier {
         is_recursive: call.has_any("-r -a"),
         replaces: call.name != "cp" || call.has("--remove-destination") || backs_up,
-        keeps_existing: match is_link {
-            true => !call.has("-f") && !backs_up,
-            false => call.has("-n") || call.value("--update") == Some("none"),
+        keeps_existing: if is_link {
+            !call.has("-f") && !backs_up
+        } else {
+            call.has("-n") || call.value("--update") == Some("none")
         },
         only_newer: call.has_any("-u --update") && call.value("--update") != Some("all"),
         backup_suffix: call.value("-S").unwrap_or(if backs_up { "~" } else { "" }),
@@ -151,7 +152,9 @@ pub fn rsync(walk: &mut Walk, call: &Call) -> Status {
         let from = walk.locate(source, links).filter(|_| !is_remote(source));
         if from.is_none() || is_remote(destination) {
             walk.opaque("what is on the other side is not known");
-            from.iter().for_each(|from| walk.read_tree(from));
+            if let Some(from) = &from {
+                walk.read_tree(from);
+            }
         }
         let is_tree = from.as_ref().is_some_and(|from| walk.is_dir(from));
         let is_into = is_tree
@@ -170,7 +173,7 @@ pub fn rsync(walk: &mut Walk, call: &Call) -> Status {
         match from {
             _ if !name.is_empty() && !copier.includes(name, is_tree) => {}
             Some(from) if copier.makes_way(walk, Some(&from), &to) => {
-                copier.copy(walk, &from, &to, name)
+                copier.copy(walk, &from, &to, name);
             }
             Some(_) => {}
             None => walk.write(&to, Data::UNKNOWN),
@@ -224,7 +227,7 @@ impl Copier<'_> {
         while let Some((from, to, name)) = waiting.pop().filter(|_| !walk.has_failed()) {
             match walk.kind(&from) {
                 Some(Kind::Dir) if self.is_recursive => {
-                    self.copy_dir(walk, before, (&from, &to, &name), &mut waiting)
+                    self.copy_dir(walk, before, (&from, &to, &name), &mut waiting);
                 }
                 Some(Kind::Dir) => continue,
                 Some(Kind::Link) => {

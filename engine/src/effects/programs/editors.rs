@@ -1,7 +1,7 @@
 //! ed, ex and vim, driven by commands.
 
 use super::Call;
-use crate::effects::walk::text::{UNKNOWN, is_known};
+use crate::effects::walk::text::{UNKNOWN, is_hole, is_known, lines};
 use crate::effects::walk::{Data, Links, Status, Walk};
 
 /// What has been done to the buffer, from least to most.
@@ -17,7 +17,7 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
     let (given, files): (Vec<_>, Vec<_>) =
         call.operands.iter().filter(|w| *w != "-").cloned().partition(|w| w.starts_with('+'));
     let given = given.iter().map(|word| word.trim_start_matches('+')).chain(call.values("-c"));
-    let mut script = crate::effects::walk::text::lines(given, "\n");
+    let mut script = lines(given, "\n");
     if is_ed || walk.stream(0).is_some() {
         let input = walk.input();
         script += &walk.text(input);
@@ -26,9 +26,8 @@ pub fn run(walk: &mut Walk, call: &Call) -> Status {
         walk.opaque("an editor may write any file");
     }
     let is_viewer = call.name == "view" || call.has("-R");
-    let is_unknown = script.trim().chars().all(crate::effects::walk::text::is_hole)
-        || call.has("-S")
-        || script.contains('\x1b');
+    let is_unknown =
+        script.trim().chars().all(is_hole) || call.has("-S") || script.contains('\x1b');
     if is_unknown && !is_viewer {
         files.iter().for_each(|file| save(walk, file, file, Buffer::Rewritten));
     }
@@ -118,8 +117,11 @@ impl Editor {
     fn write(&self, walk: &mut Walk, name: &str, address: &str, argument: &str) {
         let buffer =
             if matches!(address, "" | "%" | "," | "1,$") { self.buffer } else { Buffer::Rewritten };
-        for file in
-            self.files.iter().map(|file| file.as_str()).chain(self.files.is_empty().then_some(""))
+        for file in self
+            .files
+            .iter()
+            .map(std::string::String::as_str)
+            .chain(self.files.is_empty().then_some(""))
         {
             match argument.strip_prefix(">>").or((name == "W").then_some(argument)).map(str::trim) {
                 Some(other) => walk.write_word(

@@ -1,6 +1,6 @@
 //! Programs that create, empty or remove the files that they are given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Call;
 use crate::effects::walk::text::{self, UNKNOWN_NAME, from_path, to_path};
@@ -126,7 +126,7 @@ pub fn dd(walk: &mut Walk, call: &Call) -> Status {
     match (lists("conv", "notrunc"), offset) {
         (true, _) if lists("oflag", "append") => walk.write_word(output, data, true),
         (_, Some(offset)) if size.is_some_and(|size| size == offset) => {
-            walk.write_word(output, data, true)
+            walk.write_word(output, data, true);
         }
         (false, Some(0)) => walk.write_word(output, data, false),
         _ => walk.write_word(output, Data::UNKNOWN, offset > size && size.is_some()),
@@ -147,16 +147,15 @@ pub fn split(walk: &mut Walk, call: &Call) -> Status {
 }
 
 /// Keeps what is at `path` under its name with `suffix`, as `sed -i.bak` and `cp -b` do.
-pub fn back_up(walk: &mut Walk, path: &std::path::Path, suffix: &str) {
+pub fn back_up(walk: &mut Walk, path: &Path, suffix: &str) {
     if suffix.is_empty() || walk.kind(path).is_none() {
         return;
     }
     let name = from_path(path);
-    let backup = match suffix.contains('*') {
-        true => {
-            text::join(text::dir_name(&name), &walk.filled_in(suffix, "*", text::base_name(&name)))
-        }
-        false => name + suffix,
+    let backup = if suffix.contains('*') {
+        text::join(text::dir_name(&name), &walk.filled_in(suffix, "*", text::base_name(&name)))
+    } else {
+        name + suffix
     };
     let content = walk.content(path);
     walk.put(&to_path(&backup), Node::File(content));

@@ -1,5 +1,6 @@
 //! The recipes of a Makefile, as far as it is certain that they run.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Call;
@@ -24,7 +25,7 @@ struct Makefile {
     rules: BTreeMap<String, Rule>,
     first_target: Option<String>,
     /// The references that may still be expanded.
-    fuel: std::cell::Cell<usize>,
+    fuel: Cell<usize>,
 }
 
 pub fn run(walk: &mut Walk, call: &Call) -> Status {
@@ -84,7 +85,7 @@ impl Makefile {
                     .filter(|(name, _)| !name.trim_end_matches(':').contains(':'))
                 {
                     Some((name, value)) => {
-                        self.assign(name, if conditions == 0 { value.trim() } else { UNKNOWN })
+                        self.assign(name, if conditions == 0 { value.trim() } else { UNKNOWN });
                     }
                     None if line.contains(':') && conditions > 0 => targets.clear(),
                     None if line.contains(':') => targets = self.add_rule(line),

@@ -31,9 +31,11 @@ mod wrappers;
 mod xargs;
 
 pub use archive::Packed;
+pub use attributes::new_mode;
 use call::Call;
 pub use git::GitState;
 pub use row::{Effects, Mode, Program, Role};
+pub use scripts::is_shell;
 
 use super::walk::{Status, Walk};
 

@@ -1,5 +1,7 @@
 //! Programs that print names, from which later words are made.
 
+use std::cmp::Reverse;
+
 use super::Call;
 use crate::effects::walk::text::{self, UNKNOWN, UNKNOWN_NAME, from_path, is_known};
 use crate::effects::walk::{Links, Status, Walk};
@@ -88,12 +90,11 @@ pub fn list(walk: &mut Walk, call: &Call) -> Status {
         }
         found.sort();
         if call.has("-S") {
-            found
-                .sort_by_cached_key(|(_, path)| std::cmp::Reverse(walk.stat(path).map(|s| s.size)));
+            found.sort_by_cached_key(|(_, path)| Reverse(walk.stat(path).map(|s| s.size)));
         }
         if call.has("-t") {
             found.sort_by_cached_key(|(_, path)| {
-                std::cmp::Reverse(walk.stat(path).map_or(i64::MAX, |s| s.modified))
+                Reverse(walk.stat(path).map_or(i64::MAX, |s| s.modified))
             });
         }
         if call.has("-r") {

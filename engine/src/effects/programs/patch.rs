@@ -8,6 +8,7 @@ use super::{Call, files, regular};
 use crate::effects::walk::text::{self, base_name, from_path};
 use crate::effects::walk::{Data, Links, Node, Status, Walk};
 use crate::glob;
+use crate::repo::Kind;
 
 /// Comparing texts and placing hunks take quadratic time, so larger files give unknown results.
 const COMPARED_BYTES: usize = 1 << 20;
@@ -121,8 +122,7 @@ pub fn diff(walk: &mut Walk, call: &Call) -> Status {
     if call.has_any("-q -s") && call.has_only("-q -s") {
         return are_same(walk, old, new).into();
     }
-    if !call.has("-u") || !call.has_only("-u") || walk.kind_of(new) == Some(crate::repo::Kind::Dir)
-    {
+    if !call.has("-u") || !call.has_only("-u") || walk.kind_of(new) == Some(Kind::Dir) {
         return regular::run(walk, call);
     }
     let (before, after) = (walk.read_word(old), walk.read_word(new));

@@ -5,6 +5,7 @@ use super::{Call, Effects, Role};
 use crate::effects::walk::text::{UNKNOWN_NAME, join};
 use crate::effects::walk::{Data, Links, Status, Walk, descriptor};
 use crate::effects::{Access, Doubt};
+use crate::repo::Kind;
 
 const USUAL_OUTPUTS: [&str; 7] =
     ["-o", "--out", "--output", "--outfile", "--out-file", "--output-file", "--outputFile"];
@@ -54,7 +55,7 @@ fn write_usual_outputs(walk: &mut Walk, call: &Call) {
         if USUAL_OUTPUTS.contains(&option)
             && !call.options.iter().any(is_described)
             && walk.mentions_guarded(file)
-            && walk.kind_of(file) != Some(crate::repo::Kind::Dir)
+            && walk.kind_of(file) != Some(Kind::Dir)
         {
             walk.write_word(file, Data::UNKNOWN, false);
         }
@@ -108,7 +109,7 @@ fn edit(walk: &mut Walk, word: &str) {
         return;
     }
     let Some(path) = walk.target(word, Links::Follow) else { return };
-    if walk.kind(&path) != Some(crate::repo::Kind::File) {
+    if walk.kind(&path) != Some(Kind::File) {
         walk.opaque("it rewrites files of its own choosing");
     }
     // Formatters take patterns of their own.

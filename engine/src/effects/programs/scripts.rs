@@ -16,6 +16,7 @@ const COMMANDS: usize = 5_000;
 /// As much of a file as the system looks at for `#!`.
 const SHEBANG_BYTES: u64 = 256;
 
+/// Whether the program is a shell that reads POSIX syntax.
 pub fn is_shell(name: &str) -> bool {
     matches!(name, "sh" | "bash" | "dash" | "zsh" | "ksh" | "ash")
 }

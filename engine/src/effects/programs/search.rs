@@ -6,6 +6,7 @@ use super::regexes::{self, Dialect};
 use super::tree_filter::TreeFilter;
 use super::{Call, Effects, Program};
 use crate::effects::Access;
+use crate::effects::limits::ENTRIES_IN_FULL;
 use crate::effects::walk::text::{self, UNKNOWN, from_path};
 use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::repo::Kind;
@@ -198,7 +199,7 @@ impl Search {
                 }
                 None => vec![(word.clone(), walk.locate(&word, Links::Follow)?)],
             };
-            let is_long = files.len() > crate::effects::limits::ENTRIES_IN_FULL;
+            let is_long = files.len() > ENTRIES_IN_FULL;
             names.extend(is_long.then(|| UNKNOWN.into()));
             for (name, path) in files {
                 if is_long && !walk.is_guarded(&path) || walk.kind(&path) != Some(Kind::File) {

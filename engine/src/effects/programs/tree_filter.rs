@@ -7,7 +7,7 @@ use ignore::types::TypesBuilder;
 use super::Call;
 use crate::effects::limits;
 use crate::effects::walk::Walk;
-use crate::effects::walk::text::from_path;
+use crate::effects::walk::text::{base_name, from_path};
 use crate::glob::{self, IgnoreFile};
 use crate::repo::Kind;
 
@@ -110,7 +110,7 @@ impl<'a> TreeFilter<'a> {
             file.ignores(&from_path(path.strip_prefix(dir).ok()?), is_dir)
         };
         let is_ignored = self.ignores.iter().rev().find_map(verdict) == Some(true);
-        let is_hidden = crate::effects::walk::text::base_name(&name).starts_with('.');
+        let is_hidden = base_name(&name).starts_with('.');
         let is_unlisted = !is_dir && self.globs.iter().any(|(takes, _)| *takes);
         !(is_ignored || is_unlisted || is_hidden && self.skips_hidden)
     }

@@ -56,7 +56,11 @@ fn first_group<'a>(atoms: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>
         match atom {
             _ if open.is_empty() && leftmost.is_some() => break,
             Atom::Char('{') => open.push(vec![index]),
-            Atom::Char(',') => open.last_mut().into_iter().for_each(|cuts| cuts.push(index)),
+            Atom::Char(',') => {
+                if let Some(cuts) = open.last_mut() {
+                    cuts.push(index);
+                }
+            }
             Atom::Char('}') => {
                 let Some(mut cuts) = open.pop() else { continue };
                 cuts.push(index);

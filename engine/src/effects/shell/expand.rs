@@ -50,7 +50,9 @@ impl Fields {
             field.pattern = Some(escape(&field.text));
         }
         field.text += text;
-        field.pattern.iter_mut().for_each(|pattern| *pattern += text);
+        if let Some(pattern) = &mut field.pattern {
+            *pattern += text;
+        }
     }
 
     pub fn push_value(&mut self, value: &str, in_quotes: bool) {
@@ -181,7 +183,7 @@ impl Walk<'_> {
             },
             Part::Process(is_input, list) => {
                 let output = if *is_input { self.output_of(list) } else { Data::EMPTY };
-                let fd = (FIRST_PROCESS_FD..).find(|fd| self.stream(*fd).is_none()).unwrap_or(0);
+                let fd = self.free_descriptor(FIRST_PROCESS_FD);
                 self.set_stream(fd, Some(Stream::Pipe(Pipe::holding(output))));
                 self.shell.consumers.push((fd, (!is_input).then(|| list.clone())));
                 format!("/dev/fd/{fd}")

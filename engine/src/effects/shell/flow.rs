@@ -3,6 +3,8 @@
 //! A branch that certainly does not run is skipped. One that may run is walked, and the shell goes
 //! on as if commands succeed.
 
+use std::rc::Rc;
+
 use super::syntax::{Arm, Command, List, Statement, Word};
 use crate::effects::walk::text::is_known;
 use crate::effects::walk::{Status, Walk};
@@ -64,7 +66,7 @@ impl Walk<'_> {
             Command::Test(test) => self.run_test(test).into(),
             Command::Arithmetic(sum) => self.calculate(sum).map(|number| number != 0).into(),
             Command::Function(name, body) => {
-                std::rc::Rc::make_mut(&mut self.shell.functions).insert(name.clone(), body.clone());
+                Rc::make_mut(&mut self.shell.functions).insert(name.clone(), body.clone());
                 Status::Success
             }
             Command::Unparsed(text) => self.guess_from_text(text),

@@ -44,7 +44,7 @@ impl Walk<'_> {
                     for part in word {
                         match part {
                             Part::Bare(text) if !text.starts_with('~') => {
-                                fields.push_value(text, in_quotes)
+                                fields.push_value(text, in_quotes);
                             }
                             _ => self.push_parts(std::slice::from_ref(part), in_quotes, fields),
                         }
@@ -214,9 +214,9 @@ fn replace(value: &str, pattern: &str, with: &str, all: bool) -> Option<String> 
     while let Some(first) = rest.first() {
         let length = pattern.prefixes(rest).iter().rposition(|fits| *fits && !is_done).unwrap_or(0);
         if length == 0 {
-            result.push(*first)
+            result.push(*first);
         } else {
-            result += with
+            result += with;
         }
         is_done |= length > 0 && !all;
         rest = rest.get(length.max(1)..)?;

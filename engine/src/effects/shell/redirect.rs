@@ -16,7 +16,7 @@ impl Walk<'_> {
         for redirect in redirects {
             let (stream, default_fds) = self.open(redirect);
             let named = redirect.variable.as_ref().map(|name| {
-                let fd = (FIRST_NAMED_FD..).find(|fd| self.stream(*fd).is_none()).unwrap_or(0);
+                let fd = self.free_descriptor(FIRST_NAMED_FD);
                 self.set_variable(name, fd.to_string());
                 fd
             });

@@ -1,5 +1,6 @@
 //! The files as the call leaves them at each step: the disk, under a history of changes.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::ops::Bound;
@@ -168,7 +169,7 @@ impl Walk<'_> {
         if let (Links::Keep, Some(parent), Some(name)) = (links, path.parent(), path.file_name()) {
             return Some(self.resolve(parent, Links::Follow)?.join(name));
         }
-        let walk = std::cell::RefCell::new(&mut *self);
+        let walk = RefCell::new(&mut *self);
         let read_link = |path: &Path| {
             let mut walk = walk.borrow_mut();
             // The starting directory is resolved already, which saves a call for each part.

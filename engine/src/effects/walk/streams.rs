@@ -51,6 +51,11 @@ impl Walk<'_> {
         self.shell.streams.get(&fd).cloned()
     }
 
+    /// The first descriptor from `lowest` on that is not open.
+    pub fn free_descriptor(&self, lowest: i32) -> i32 {
+        (lowest..i32::MAX).find(|fd| !self.shell.streams.contains_key(fd)).unwrap_or(lowest)
+    }
+
     /// The file behind a name such as `/dev/fd/3`, if that is open for reading. Opening the name
     /// opens the file anew, in any mode.
     pub fn file_behind(&self, word: &str) -> Option<PathBuf> {
@@ -121,10 +126,10 @@ impl Walk<'_> {
     pub fn print_to(&mut self, fd: i32, data: Data) {
         match self.stream(fd) {
             Some(Stream::File(path, opener)) => {
-                self.acting_for(opener, |walk| walk.append(&path, data))
+                self.acting_for(opener, |walk| walk.append(&path, data));
             }
             Some(Stream::Overwritten(path, opener)) => {
-                self.acting_for(opener, |walk| walk.write(&path, Data::UNKNOWN))
+                self.acting_for(opener, |walk| walk.write(&path, Data::UNKNOWN));
             }
             Some(Stream::Pipe(pipe)) => {
                 let earlier = self.drain(&pipe);

@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::Watch;
 use super::survey::Difference;
+use crate::effects::PendingCommit;
+use crate::gates::self_protection::RULE;
+use crate::gates::waive_command;
 use crate::policy::file::Kind;
 use crate::repo::{Disk, Repo};
-use crate::rules::Ruling;
+use crate::rules::{LEAVE_IT, Ruling};
 use crate::state::audit::{Happening, Record};
 use crate::state::calls::OpenCall;
 use crate::state::kept::{Version, digest};
@@ -198,7 +201,7 @@ impl Watch<'_> {
     }
 
     /// The open breaches whose files `commit` contains.
-    pub fn holding(&self, commit: &crate::effects::PendingCommit) -> Result<Vec<Finding>> {
+    pub fn holding(&self, commit: &PendingCommit) -> Result<Vec<Finding>> {
         let mut open = self.open_breaches()?;
         if !open.is_empty() {
             let breached: HashSet<_> = open.iter().map(|(path, _)| path.clone()).collect();
@@ -296,14 +299,14 @@ impl Watch<'_> {
             let sanctioned = finding
                 .instead
                 .as_ref()
-                .filter(|text| !text.starts_with(crate::rules::LEAVE_IT))
+                .filter(|text| !text.starts_with(LEAVE_IT))
                 .map(|text| format!(" {text}"))
                 .unwrap_or_default();
             let reason = format!("breach: {}", finding.reason);
             Finding {
                 reason,
                 instead: Some(format!("{restore}{sanctioned}")),
-                waive: Some(crate::gates::waive_command(finding)),
+                waive: Some(waive_command(finding)),
                 ..finding.clone()
             }
         })
@@ -314,5 +317,5 @@ impl Watch<'_> {
 pub fn state_breach(what: &str) -> Finding {
     let reason = format!("breach: {} during this call.", text::printable(what));
     let instead = Some("Only a person may do that. Tell them what happened.".into());
-    Finding { instead, ..Finding::new(crate::gates::self_protection::RULE, Verdict::Block, reason) }
+    Finding { instead, ..Finding::new(RULE, Verdict::Block, reason) }
 }

@@ -27,7 +27,7 @@ use crate::state::State;
 use crate::state::baseline::{Baseline, Coverage, Mapped};
 use crate::state::calls::{OpenCall, Phase};
 use crate::state::ledger::Breach;
-use crate::{Error, Finding, Result};
+use crate::{Error, Finding, Gate, Result};
 
 /// The watch over one project.
 pub struct Watch<'a> {
@@ -300,7 +300,7 @@ impl<'a> Watch<'a> {
             !calls.iter().any(|call| call.writes_for.contains(&finding.rule))
                 && !path.as_ref().is_some_and(is_as_approved)
         });
-        self.state.waive(rulings, Some(crate::Gate::After), self.host);
+        self.state.waive(rulings, Some(Gate::After), self.host);
     }
 
     fn save(&self, baseline: &Baseline, ledger: &[Breach]) -> Result<()> {

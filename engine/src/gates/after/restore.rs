@@ -1,5 +1,6 @@
 //! Putting breached files back. Whatever is replaced is kept first.
 
+use std::cmp::Reverse;
 use std::io::{Read, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 
@@ -58,7 +59,7 @@ impl Watch<'_> {
         chosen.sort_by_key(|breach| {
             (
                 breach.old.is_some(),
-                breach.old.is_none().then(|| std::cmp::Reverse(breach.path.to_path())),
+                breach.old.is_none().then(|| Reverse(breach.path.to_path())),
                 breach.path.to_path(),
             )
         });
@@ -128,9 +129,9 @@ impl Watch<'_> {
             // What is read-protected is never copied, so it is moved.
 
             if self.guards.policies.is_secret(&path) && !breach.grows {
-                store::rename(&path, &kept)?
+                store::rename(&path, &kept)?;
             } else {
-                store::keep_aside(&path, &kept, now.kind)?
+                store::keep_aside(&path, &kept, now.kind)?;
             }
             result.replaced = Some(kept.to_string_lossy().into_owned());
         }

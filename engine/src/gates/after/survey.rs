@@ -12,7 +12,7 @@ use crate::repo::git::blob_id;
 use crate::repo::{Disk, Kind, Repo, Worktree, resolve};
 use crate::state::State;
 use crate::state::baseline::{Baseline, Node};
-use crate::state::kept::{Place, Version};
+use crate::state::kept::{Place, Version, digest};
 
 /// With more files than this, listing all of `HEAD` is cheaper than naming them.
 const MOST_NAMED_FILES: usize = 100;
@@ -233,9 +233,8 @@ impl<'a> Survey<'a> {
         for Difference { path, new, .. } in files {
             let Some(version) = new else { continue };
             let is_clean = |id: &&String| {
-                Disk.read(path).is_ok_and(|bytes| {
-                    blob_id(&bytes) == **id && crate::state::kept::digest(&bytes) == version.digest
-                })
+                Disk.read(path)
+                    .is_ok_and(|bytes| blob_id(&bytes) == **id && digest(&bytes) == version.digest)
             };
             if let Some(id) = committed.get(path).filter(is_clean) {
                 version.place = Place::Blob(id.clone());

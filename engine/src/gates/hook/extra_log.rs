@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::condition::checkout::Checkout;
 use crate::condition::value;
-use crate::repo::{Kind, store};
+use crate::repo::{Kind, normalize, store};
 use crate::rules::{Judge, Ruling};
 use crate::text;
 
@@ -20,9 +20,7 @@ pub fn write(judge: &Judge, rulings: &[Ruling]) {
         };
         // A link could lead the lines into a script or a setting, so the log must be the file it names.
         let path = Checkout::new(judge.before.clone(), &rule.root).confine(Path::new(&log.path));
-        let Some(path) =
-            path.filter(|path| *path == crate::repo::normalize(&rule.root.join(&log.path)))
-        else {
+        let Some(path) = path.filter(|path| *path == normalize(&rule.root.join(&log.path))) else {
             continue;
         };
         let said = [Some(&finding.reason), finding.message.as_ref()]

@@ -68,7 +68,9 @@ pub fn check(
             found: &mut found,
         };
         checks.plain_keys(&rule.keys);
-        rule.spec.iter().for_each(|spec| checks.rule(spec));
+        if let Some(spec) = &rule.spec {
+            checks.rule(spec);
+        }
     }
     found
 }
@@ -108,10 +110,9 @@ impl Checks<'_> {
             }
             self.expression(&pointer, source, &everything);
         }
-        file.settings
-            .when
-            .iter()
-            .for_each(|when| _ = self.expression("/when", when, &[Needs::Agent]));
+        if let Some(when) = &file.settings.when {
+            self.expression("/when", when, &[Needs::Agent]);
+        }
         if let Some(log) = &file.settings.log {
             self.own_file("/log/path", &log.path);
             self.template("/log/format", &log.format, &[Needs::Agent, Needs::Log]);
@@ -144,13 +145,17 @@ impl Checks<'_> {
                 "remove `gates`",
             );
         }
-        kind.files().into_iter().for_each(|files| self.cancelled(files));
+        if let Some(files) = kind.files() {
+            self.cancelled(files);
+        }
         let mut needs = available(spec);
         if let Some(each) = &common.each {
             self.item = check::element(self.expression("/each", each, &needs));
             needs.push(Needs::Each);
         }
-        common.when.iter().for_each(|when| _ = self.expression("/when", when, &needs));
+        if let Some(when) = &common.when {
+            self.expression("/when", when, &needs);
+        }
         match kind {
             Kind::MarkerFreshness(rule) => self.marker(rule, &mut needs),
             Kind::Triage(rule) => self.triage(spec, rule, &mut needs),
@@ -171,7 +176,9 @@ impl Checks<'_> {
         for (pointer, text) in
             [("/message", &common.message), ("/instead", &common.instead), ("/tag", &common.tag)]
         {
-            text.iter().for_each(|text| self.template(pointer, text, &needs));
+            if let Some(text) = text {
+                self.template(pointer, text, &needs);
+            }
         }
     }
 
@@ -215,14 +222,12 @@ impl Checks<'_> {
                 "add `added_lines` or `files`",
             );
         }
-        covers
-            .added_lines
-            .iter()
-            .for_each(|source| self.template("/covers/added_lines", source, &[]));
-        covers
-            .when
-            .iter()
-            .for_each(|when| _ = self.expression("/covers/when", when, &[Needs::File]));
+        if let Some(source) = &covers.added_lines {
+            self.template("/covers/added_lines", source, &[]);
+        }
+        if let Some(when) = &covers.when {
+            self.expression("/covers/when", when, &[Needs::File]);
+        }
         needs.push(Needs::Covers);
     }
 
@@ -277,7 +282,9 @@ impl Checks<'_> {
                 self.expression(pointer, source, needs);
             }
         }
-        rule.require.iter().for_each(|require| _ = self.expression("/require", require, needs));
+        if let Some(require) = &rule.require {
+            self.expression("/require", require, needs);
+        }
         let inline = if let Some(SchemaSource::Inline(schema)) = &rule.schema {
             Some(("/schema", schema))
         } else {

@@ -10,6 +10,7 @@ use crate::effects::CommandPattern;
 use crate::glob::{self, GlobError};
 use crate::pattern::Pattern;
 use crate::policy::diagnostic::Code;
+use crate::text;
 
 impl Checks<'_> {
     /// Keys that can be judged alone, so that they are reported even for a rule with other faults.
@@ -62,14 +63,12 @@ impl Checks<'_> {
                 );
             }
         }
-        get("/max_age")
-            .and_then(Value::as_str)
-            .into_iter()
-            .for_each(|age| self.duration("/max_age", age));
-        get("/marker")
-            .and_then(Value::as_str)
-            .into_iter()
-            .for_each(|marker| self.own_file("/marker", marker));
+        if let Some(age) = get("/max_age").and_then(Value::as_str) {
+            self.duration("/max_age", age);
+        }
+        if let Some(marker) = get("/marker").and_then(Value::as_str) {
+            self.own_file("/marker", marker);
+        }
     }
 
     fn glob(&mut self, pointer: &str, written: &str) {
@@ -127,18 +126,18 @@ impl Checks<'_> {
     }
 
     pub(super) fn duration(&mut self, pointer: &str, text: &str) {
-        let problem = match crate::text::parse_duration(text) {
+        let problem = match text::parse_duration(text) {
             Ok(duration) => (duration.is_zero() && pointer == "/max_age")
                 .then(|| "nothing is ever that young".into()),
             Err(cause) => Some(cause),
         };
-        problem.into_iter().for_each(|cause| {
+        if let Some(cause) = problem {
             self.report(
                 pointer,
                 Code::BadDuration,
                 format!("bad duration: {cause}"),
                 "write it like \"90s\", \"30m\", \"2h\" or \"7d\"",
-            )
-        });
+            );
+        }
     }
 }

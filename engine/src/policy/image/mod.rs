@@ -13,7 +13,7 @@ use rkyv::{Archive, Serialize};
 use crate::glob::{self, Subject};
 use crate::platform;
 use crate::policy::Purpose;
-use crate::repo::Stat;
+use crate::repo::{Repo, Stat};
 
 /// Differs whenever an image that another build wrote could mean something else.
 pub const FORMAT: u64 = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
@@ -159,7 +159,7 @@ impl ArchivedImage {
     }
 
     /// Whether every file that it was made from is as it was.
-    pub fn is_current(&self, repo: &dyn crate::repo::Repo) -> bool {
+    pub fn is_current(&self, repo: &dyn Repo) -> bool {
         self.inputs.iter().all(|input| {
             input.1.as_ref().map(Stat::from) == repo.stat(&platform::path_from(&input.0))
         })

@@ -189,7 +189,7 @@ impl Loader<'_> {
             .filter_map(|(at, row)| Some((at, Program::deserialize(row).ok()?)))
         {
             program.problems().into_iter().for_each(|flaw| {
-                self.report(top.key("program").key(at).problem(Code::InvalidValue, flaw))
+                self.report(top.key("program").key(at).problem(Code::InvalidValue, flaw));
             });
             self.loaded.programs.push(program);
         }
@@ -241,7 +241,7 @@ impl Loader<'_> {
                 Ok(spec) => rule.spec = Some(spec),
                 // A rule that cannot be read must never be dropped in silence.
                 Err(error) if self.loaded.diagnostics.is_empty() => {
-                    self.report(rule.at("").problem(Code::InvalidValue, error.to_string()))
+                    self.report(rule.at("").problem(Code::InvalidValue, error.to_string()));
                 }
                 Err(_) => {}
             }

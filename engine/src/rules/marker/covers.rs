@@ -1,5 +1,6 @@
 //! What a commit brings that a marker must approve, and its digests.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -49,7 +50,7 @@ pub fn covered(
     covers: &Covers,
     commit: &PendingCommit,
 ) -> Computed<Vec<Covered>> {
-    let failure = std::cell::OnceCell::new();
+    let failure = OnceCell::new();
     let meets_condition = |path: &Path| {
         let holds = |when: &String| {
             let versions = judge.versions(
@@ -69,9 +70,12 @@ pub fn covered(
         |path: &Path| rule.covered.contains(&rule.subject(path, false)) && meets_condition(path);
     let files = commit.files(&*judge.before, &wanted).map_err(|error| error.to_string())?;
     failure.into_inner().map_or(Ok(()), Err)?;
-    let fill = |source: &String| match program::is_template(source) {
-        true => judge.root_scope(rule, &judge.before).render(source, str::to_owned),
-        false => Ok(source.clone()),
+    let fill = |source: &String| {
+        if program::is_template(source) {
+            judge.root_scope(rule, &judge.before).render(source, str::to_owned)
+        } else {
+            Ok(source.clone())
+        }
     };
     let source = covers.added_lines.as_ref().filter(|_| !files.is_empty()).map(fill).transpose()?;
     let pattern = source.map(|source| Pattern::get(&source));
@@ -86,7 +90,7 @@ pub fn covered(
         match (new, &pattern) {
             (Content::Gone, _) => {}
             (Content::Known(new), None) => {
-                covered.push(item(None, Some(content_digest(&new)), &judge.relative(&path)))
+                covered.push(item(None, Some(content_digest(&new)), &judge.relative(&path)));
             }
             (Content::Known(new), Some(pattern)) => {
                 let (old, new) =

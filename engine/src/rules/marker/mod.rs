@@ -41,14 +41,8 @@ pub fn is_tracked(repo: &dyn Repo, top: &Path, path: &Path) -> bool {
 
 /// The rule that `command` attests, if it is `policy attest`.
 pub fn attested(command: &Invocation) -> Option<&str> {
-    match command.operands.as_slice() {
-        [attest, rule, ..]
-            if command.program == "policy" && attest == "attest" && !command.is_rehearsal =>
-        {
-            Some(rule)
-        }
-        _ => None,
-    }
+    let attests = command.is_ours("attest") && !command.is_rehearsal;
+    command.operands.get(1).filter(|_| attests).map(String::as_str)
 }
 
 /// A marker is a protected path by itself.
@@ -151,8 +145,7 @@ pub(super) fn judge_command(
             Some(covers) => {
                 // Any other command is judged on what a commit would bring now.
                 let staged = || PendingCommit::staged(judge.checkout(rule, &judge.before).top());
-                let commit =
-                    command.git.as_ref().and_then(|git| git.commit.clone()).unwrap_or_else(staged);
+                let commit = command.commit().cloned().unwrap_or_else(staged);
                 let covered = covered(judge, rule, covers, &commit)?;
                 let reason = unapproved(judge, rule, spec, &covered)?;
                 (
@@ -201,17 +194,10 @@ fn is_renewed(
         .rposition(|command| attested(command).is_some_and(|name| rule.is_named(name)));
     let untouched = |from: usize| {
         let between = judge.commands.get(from + 1..command).unwrap_or_default();
-        let commit = judge
-            .commands
-            .get(command)
-            .and_then(|command| command.git.as_ref()?.commit.as_ref().map(|_| command));
-        let widens = commit.is_some_and(|commit| {
-            commit.operands.len() > 1 || commit.flags.iter().any(|flag| flag == "--all")
-        });
-        let attests_all = judge
-            .commands
-            .get(from)
-            .is_some_and(|attest| attest.flags.iter().any(|flag| flag == "--all"));
+        let commit = judge.commands.get(command).filter(|command| command.commit().is_some());
+        let widens =
+            commit.is_some_and(|commit| commit.operands.len() > 1 || commit.has_flag("--all"));
+        let attests_all = judge.commands.get(from).is_some_and(|attest| attest.has_flag("--all"));
         spec.covers.is_none()
             || attests_all
             || (!widens && between.iter().all(|command| command.read_only))

@@ -62,13 +62,13 @@ fn scan(walk: &mut Walk, tokens: &[Token], variables: &mut BTreeMap<String, Stri
                         .insert(name.clone(), value(after.get(1..).unwrap_or_default(), variables));
                 }
                 (_, Some(Token::Group(_, line))) if token.is("system") => {
-                    run_line(walk, &value(line, variables))
+                    run_line(walk, &value(line, variables));
                 }
                 _ if is_printing && (token.is(">") || token.is(">>")) => {
                     walk.write_word(&value(after, variables), Data::UNKNOWN, token.is(">>"));
                 }
                 _ if token.is("|") => {
-                    run_line(walk, &value(if is_printing { after } else { before }, variables))
+                    run_line(walk, &value(if is_printing { after } else { before }, variables));
                 }
                 _ if token.is("<")
                     && before.iter().rev().take(2).any(|token| token.is("getline")) =>

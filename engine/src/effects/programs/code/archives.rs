@@ -6,9 +6,10 @@ use crate::effects::walk::{Status, Walk};
 
 /// The command that unpacks `archive` into `dir`.
 fn unpacking<'a>(archive: &'a str, dir: &'a str) -> Vec<&'a str> {
-    match archive.ends_with(".zip") {
-        true => vec!["unzip", "-o", archive, "-d", dir],
-        false => vec!["tar", "-x", "-f", archive, "-C", dir],
+    if archive.ends_with(".zip") {
+        vec!["unzip", "-o", archive, "-d", dir]
+    } else {
+        vec!["tar", "-x", "-f", archive, "-C", dir]
     }
 }
 

@@ -100,7 +100,7 @@ impl Reader<'_, '_> {
     fn choose(&mut self, test: &[Token], chosen: &[Token], otherwise: &[Token]) -> Value {
         let Some(holds) = self.condition(test) else {
             self.when(None, |code| {
-                [chosen, otherwise].iter().for_each(|part| _ = code.expression(part))
+                [chosen, otherwise].iter().for_each(|part| _ = code.expression(part));
             });
             return Value::unknown();
         };
@@ -115,10 +115,11 @@ impl Reader<'_, '_> {
                 .get(..left.len() - usize::from(word.is("in") && is_negated))
                 .unwrap_or_default();
             let (left, right) = (self.expression(left), self.expression(right));
-            let holds = match word.is("in") {
-                true => self.contains(&right, left.text()),
-                false => (is_known(left.text()) && is_known(right.text()))
-                    .then(|| left.text() == right.text()),
+            let holds = if word.is("in") {
+                self.contains(&right, left.text())
+            } else {
+                (is_known(left.text()) && is_known(right.text()))
+                    .then(|| left.text() == right.text())
             };
             return holds.map(|holds| holds != is_negated).into();
         }
@@ -222,9 +223,10 @@ impl Reader<'_, '_> {
                 {
                     let (handle, _, others) = split(inner, ",").unwrap_or((inner, token, &[]));
                     let arguments = self.arguments(others);
-                    let file = match first.is("sysopen") {
-                        true => self.call(Value::Name("open".into()), arguments),
-                        false => self.perl_open(&arguments),
+                    let file = if first.is("sysopen") {
+                        self.call(Value::Name("open".into()), arguments)
+                    } else {
+                        self.perl_open(&arguments)
                     };
                     self.bind(&names(handle), file.clone());
                     file

@@ -100,11 +100,11 @@ impl Reader<'_, '_> {
             "FileHandler" => return Some(self.open(word, mode.unwrap_or("a"))),
             "appendFile" => self.write(word, arguments.text(1), true),
             "file_put_contents" => {
-                self.write(word, arguments.text(1), arguments.positional.len() > 2)
+                self.write(word, arguments.text(1), arguments.positional.len() > 2);
             }
             "write" if !is_among("File IO Path Bun", module) => return None,
             "write" | "binwrite" | "writeFile" | "write_text" | "write_bytes" => {
-                self.write(word, arguments.text(1), appends)
+                self.write(word, arguments.text(1), appends);
             }
             "truncate" => self.write(word, UNKNOWN, false),
             "input" | "FileInput"
@@ -115,9 +115,9 @@ impl Reader<'_, '_> {
                     arguments.option("inplace").is_some_and(|value| value.holds() != Some(false));
                 for file in files.items() {
                     if edits {
-                        self.write(file.text(), UNKNOWN, false)
+                        self.write(file.text(), UNKNOWN, false);
                     } else {
-                        _ = self.read(file.text())
+                        _ = self.read(file.text());
                     }
                 }
             }

@@ -1,5 +1,7 @@
 //! Members of modules, objects, lists and paths, and calling them.
 
+use std::rc::Rc;
+
 use super::library::last_name;
 use super::value::{Arguments, Value};
 use super::{Language, Reader};
@@ -74,7 +76,7 @@ impl Reader<'_, '_> {
         let grown = Value::list(old.iter().chain(added).cloned());
         self.spend(old.len() + self.variables.len());
         for value in self.variables.values_mut() {
-            if matches!(value, Value::List(own) if std::rc::Rc::ptr_eq(own, old)) {
+            if matches!(value, Value::List(own) if Rc::ptr_eq(own, old)) {
                 *value = grown.clone();
             }
         }

@@ -23,8 +23,9 @@ pub use interpreters::{language_of, run};
 pub use tokens::{Language, Token, tokenize};
 use value::Value;
 
-use crate::effects::walk::text::{UNKNOWN, dir_name};
-use crate::effects::walk::{Data, Status, Walk};
+use super::{Role, regular};
+use crate::effects::walk::text::{UNKNOWN, dir_name, is_known};
+use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::effects::{Access, Doubt, limits};
 
 /// The tokens that following one program may look at.
@@ -111,7 +112,7 @@ impl Reader<'_, '_> {
         for token in tokens.iter().filter(|_| !self.is_on_disk).collect::<Vec<_>>() {
             match token {
                 Token::Text(text) if text.len() < limits::PATH_BYTES => {
-                    _ = self.unexplained.insert(text.clone())
+                    _ = self.unexplained.insert(text.clone());
                 }
                 Token::Group(_, inner) => self.collect_strings(inner),
                 _ => {}
@@ -163,12 +164,12 @@ impl Reader<'_, '_> {
     fn read(&mut self, word: &str) -> Value {
         self.unexplained.remove(word);
         // What a project's own script reads is its business.
-        let content = match self.is_on_disk || self.is_muted {
-            true => self
-                .walk
-                .locate(word, crate::effects::walk::Links::Follow)
-                .map_or(Data::UNKNOWN, |path| self.walk.content(&path)),
-            false => self.walk.read_word(word),
+        let content = if self.is_on_disk || self.is_muted {
+            self.walk
+                .locate(word, Links::Follow)
+                .map_or(Data::UNKNOWN, |path| self.walk.content(&path))
+        } else {
+            self.walk.read_word(word)
         };
         self.deferred(content)
     }
@@ -188,13 +189,14 @@ impl Reader<'_, '_> {
     }
 
     fn run_line(&mut self, line: &str, dir: Option<&str>) -> Value {
-        self.has_unknown_target |= !crate::effects::walk::text::is_known(line);
+        self.has_unknown_target |= !is_known(line);
         if self.is_muted {
             return Value::unknown();
         }
         let run = |walk: &mut Walk| {
-            dir.into_iter()
-                .for_each(|dir| _ = super::regular::apply(walk, dir, super::Role::Chdir));
+            if let Some(dir) = dir {
+                regular::apply(walk, dir, Role::Chdir);
+            }
             walk.run_line(line)
         };
         let is_on_disk = self.is_on_disk;

@@ -43,7 +43,7 @@ impl Reader<'_, '_> {
             "map" => {
                 let [function, items] = arguments.positional.as_slice() else { return None };
                 self.for_each(items, |code, item| {
-                    _ = code.call(function.clone(), Arguments::default().after(item))
+                    _ = code.call(function.clone(), Arguments::default().after(item));
                 });
                 Value::unknown()
             }

@@ -4,6 +4,7 @@ use super::Reader;
 use super::value::{Arguments, Value};
 use crate::effects::programs::regular::loads_environment;
 use crate::effects::walk::text::{self, UNKNOWN, is_among};
+use crate::repo::Kind;
 
 /// Functions that are given names of files and neither read nor change them.
 const HARMLESS: &str = "print puts p pp say warn log info debug warning error write len repr exists \
@@ -44,8 +45,7 @@ impl Reader<'_, '_> {
                 }
                 Value::Text(word) if !is_harmless(module, name) => {
                     self.doubt(word);
-                    if word.contains('/') && self.walk.kind_of(word) == Some(crate::repo::Kind::Dir)
-                    {
+                    if word.contains('/') && self.walk.kind_of(word) == Some(Kind::Dir) {
                         self.doubt(&text::join(word, "*"));
                     }
                 }

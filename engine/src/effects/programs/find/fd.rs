@@ -35,9 +35,10 @@ fn found(walk: &mut Walk, call: &Call) -> Option<Vec<String>> {
     let regex = regexes::compile(walk, &regexes::translate(pattern, dialect), any_case);
     let fits = |name: &str| {
         let has_extension = call.values("-e").any(|end| name.ends_with(&format!(".{end}")));
-        let is_named = match call.has("-g") {
-            true => glob::name_matches(pattern, name),
-            false => regex.as_ref()?.is_match(name),
+        let is_named = if call.has("-g") {
+            glob::name_matches(pattern, name)
+        } else {
+            regex.as_ref()?.is_match(name)
         };
         Some(is_named && (has_extension || !call.has("-e")))
     };

@@ -5,12 +5,14 @@ pub mod fd;
 mod predicates;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use expression::Expression;
 
 use super::regexes::{self, Dialect};
 use super::{Call, xargs};
+use crate::effects::shell::unescape;
 use crate::effects::walk::text::{self, UNKNOWN, base_name, from_path};
 use crate::effects::walk::{Data, Links, Status, Walk};
 use crate::effects::{Access, limits};
@@ -164,16 +166,17 @@ impl Find {
     }
 
     fn children(&mut self, walk: &mut Walk, dir: &Entry) -> Vec<Entry> {
-        let matters = match self.only_deletes {
-            true => dir.depth == 0 || walk.scope.reaches(&dir.path, Access::Write),
-            false => walk.is_worth_listing(&dir.path),
+        let matters = if self.only_deletes {
+            dir.depth == 0 || walk.scope.reaches(&dir.path, Access::Write)
+        } else {
+            walk.is_worth_listing(&dir.path)
         };
         if !matters || dir.name.len() > limits::PATH_BYTES {
             self.is_partial = true;
             return Vec::new();
         }
         let entries = walk.list(&dir.path);
-        let child = |(name, mut kind): (std::ffi::OsString, Kind)| {
+        let child = |(name, mut kind): (OsString, Kind)| {
             let mut path = dir.path.join(&name);
             if kind == Kind::Link && self.follows_links {
                 path = walk
@@ -234,7 +237,7 @@ impl Find {
             "-print" => self.printed.extend([&entry.name, "\n"]),
             "-print0" => self.printed.extend([&entry.name, "\0"]),
             "-printf" => {
-                let format = crate::effects::shell::unescape(value);
+                let format = unescape(value);
                 let known = walk.filled_in(&format, "%p", &entry.name);
                 let known = walk.filled_in(&known, "%f", base_name(&entry.name));
                 self.printed += &known.replace('%', UNKNOWN);

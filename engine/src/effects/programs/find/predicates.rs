@@ -19,9 +19,12 @@ pub fn holds(walk: &mut Walk, entry: &Entry, test: &str, value: &str) -> Option<
         return Some(true);
     }
     let value = Some(value).filter(|value| is_known(value))?;
-    let fits = |text: &str| match test.starts_with("-i") {
-        true => glob::name_matches(&value.to_lowercase(), &text.to_lowercase()),
-        false => glob::name_matches(value, text),
+    let fits = |text: &str| {
+        if test.starts_with("-i") {
+            glob::name_matches(&value.to_lowercase(), &text.to_lowercase())
+        } else {
+            glob::name_matches(value, text)
+        }
     };
     let now = nanos(walk.repo.now());
     let modified = |walk: &mut Walk, path| walk.stat(path).map_or(now, |stat| stat.modified);

@@ -49,7 +49,9 @@ pub(super) fn checkout(walk: &mut Walk, git: &Command) {
             name.filter(|name| *name != "HEAD").map(|name| Head::Branch(walk.shown(name)))
         }
     };
-    head.into_iter().for_each(|head| move_head(walk, git, head));
+    if let Some(head) = head {
+        move_head(walk, git, head);
+    }
 }
 
 fn is_commit(walk: &Walk, git: &Command, name: &str) -> bool {

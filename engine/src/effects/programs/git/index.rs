@@ -1,6 +1,7 @@
 //! Staging and committing.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Command, tree};
@@ -62,11 +63,10 @@ pub(super) fn remove(walk: &mut Walk, git: &Command) {
     if !git.call.has("--cached") {
         let roots = files.roots();
         let are_files = !roots.is_empty() && roots.iter().all(|root| !walk.is_dir(root));
-        let paths = match are_files {
-            true => roots,
-            false => {
-                tree::entries(walk, git, None, &files).unwrap_or_default().into_keys().collect()
-            }
+        let paths = if are_files {
+            roots
+        } else {
+            tree::entries(walk, git, None, &files).unwrap_or_default().into_keys().collect()
         };
         paths.iter().filter(|path| files.matches(path)).for_each(|path| walk.remove(path));
     }
@@ -137,7 +137,7 @@ impl Walk<'_> {
         }
     }
 
-    fn files_below(&mut self, dir: &std::path::Path) -> Vec<std::path::PathBuf> {
+    fn files_below(&mut self, dir: &Path) -> Vec<PathBuf> {
         let below = if self.is_dir(dir) { self.below(dir, &|_| true) } else { Vec::new() };
         below.into_iter().filter(|entry| entry.1 != Kind::Dir).map(|entry| entry.0).collect()
     }

@@ -10,9 +10,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Call, Effects, regular};
+use crate::Result;
 use crate::effects::commit::Step;
 use crate::effects::pathspec::Pathspec;
-use crate::effects::walk::text::is_known;
+use crate::effects::walk::text::{from_path, is_known};
 use crate::effects::walk::{Links, Node, Status, Time, Walk};
 use crate::effects::{GitCall, limits};
 use crate::repo::{Git, Head, Worktree};
@@ -159,7 +160,7 @@ fn questioner<'a>(walk: &mut Walk<'a>) -> Option<&'a dyn Git> {
 }
 
 /// Git's answer. Without one, the command is opaque.
-fn ask<T>(walk: &mut Walk, question: impl FnOnce(&dyn Git) -> crate::Result<T>) -> Option<T> {
+fn ask<T>(walk: &mut Walk, question: impl FnOnce(&dyn Git) -> Result<T>) -> Option<T> {
     let answer = questioner(walk).and_then(|git| question(git).ok());
     if answer.is_none() {
         walk.opaque("git could not tell what this changes");
@@ -184,7 +185,7 @@ impl Command<'_> {
         }
         for word in words.iter_mut().filter(|word| word.starts_with('/')) {
             if let Some(path) = walk.locate(word, Links::Keep) {
-                *word = crate::effects::walk::text::from_path(path);
+                *word = from_path(path);
             }
         }
         Pathspec::new(&words, &self.dir, self.top())

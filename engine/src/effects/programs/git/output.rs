@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 
 use super::{Command, branch, questioner};
+use crate::effects::Access;
 use crate::effects::programs::regular;
 use crate::effects::walk::text::{self, from_bytes, from_path, is_known};
 use crate::effects::walk::{Act, Data, Links, Status, Walk};
@@ -55,7 +56,7 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) -> Status {
             None => (None, walk.locate(word, Links::Keep)),
         };
         let Some(path) = path else { continue };
-        if walk.scope.guards(&path, crate::effects::Access::Read) {
+        if walk.scope.guards(&path, Access::Read) {
             walk.note(&path, Act::Read);
         }
         let relative = path.strip_prefix(git.top()).ok().filter(|_| is_known(word));

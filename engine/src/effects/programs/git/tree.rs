@@ -1,6 +1,6 @@
 //! Git commands that overwrite working files, judged by what they would do to them now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Command, ask, index};
@@ -87,8 +87,7 @@ pub(super) fn differing<'p>(
     if paths.iter().any(|path| may_be_clean(walk, path))
         && let Some(unstaged) = ask(walk, |ask| ask.unstaged(git.top()))
     {
-        let unstaged: std::collections::BTreeSet<_> =
-            unstaged.iter().map(|p| git.top().join(p)).collect();
+        let unstaged: BTreeSet<_> = unstaged.iter().map(|p| git.top().join(p)).collect();
         paths.retain(|path| unstaged.contains(path) || !may_be_clean(walk, path));
     }
     paths
@@ -283,8 +282,7 @@ pub(super) fn clean(walk: &mut Walk, git: &Command) {
     if !paths.is_empty() && !call.has("-d") && call.operands.is_empty() {
         // Without -d, git stays out of directories in which it tracks nothing.
         let tracked = ask(walk, |ask| ask.files(git.top(), None, &[])).unwrap_or_default();
-        let dirs: std::collections::BTreeSet<_> =
-            tracked.iter().flat_map(|e| e.path.ancestors().skip(1)).collect();
+        let dirs: BTreeSet<_> = tracked.iter().flat_map(|e| e.path.ancestors().skip(1)).collect();
         paths.retain(|path| {
             let dir = path.parent().and_then(|dir| dir.strip_prefix(git.top()).ok());
             dir.is_none_or(|dir| dir.as_os_str().is_empty() || dirs.contains(dir))

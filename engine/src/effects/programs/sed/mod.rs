@@ -12,6 +12,7 @@ use super::regexes::Dialect;
 use super::{Call, files};
 use crate::effects::walk::text::is_known;
 use crate::effects::walk::{Data, Links, Node, Status, Walk};
+use crate::repo::Kind;
 
 /// A larger file is not read just to tell exactly what is appended to it.
 const SMALL_FILE_BYTES: u64 = 1 << 20;
@@ -114,7 +115,7 @@ pub fn in_place(
     else {
         return;
     };
-    if walk.kind(&source) != Some(crate::repo::Kind::File) {
+    if walk.kind(&source) != Some(Kind::File) {
         return walk.edit(&path, Data::UNKNOWN);
     }
     let old = walk.content(&source);

@@ -1,9 +1,8 @@
 //! The hook entries in a settings file, in either layout.
 
-use serde_json::Value;
+use std::path::Path;
 
-use super::command::{calls_us, host_of};
-use crate::hosts::Host;
+use serde_json::Value;
 
 /// The fields that together say what an entry runs.
 const COMMAND_FIELDS: [&str; 4] = ["command", "bash", "exec", "args"];
@@ -21,11 +20,6 @@ impl Entry<'_> {
     /// What it runs.
     pub fn command(&self) -> String {
         command(self.value)
-    }
-
-    /// The host that it is written for.
-    pub fn host(&self) -> &'static dyn Host {
-        host_of(&self.command())
     }
 
     /// Whether the host runs it for every tool and waits for its answer.
@@ -72,4 +66,19 @@ pub fn matcher(item: &Value) -> Option<&Value> {
 pub fn enables_plugin(settings: &Value) -> Option<bool> {
     let mut plugins = settings["enabledPlugins"].as_object()?.iter();
     plugins.find(|(name, _)| name.starts_with("policy@")).map(|(_, enabled)| enabled == true)
+}
+
+/// Whether `command` runs `policy hook`, by whatever path.
+pub fn calls_us(command: &str) -> bool {
+    let words: Vec<_> = words(command).collect();
+    words.windows(2).any(|pair| matches!(pair, [program, "hook"] if is_our_program(program)))
+}
+
+/// The words of a command, roughly.
+pub fn words(command: &str) -> impl Iterator<Item = &str> {
+    command.split([' ', '\t', '\n', ';', '=', '"', '\'']).filter(|word| !word.is_empty())
+}
+
+fn is_our_program(word: &str) -> bool {
+    Path::new(word).file_name().is_some_and(|name| name == "policy" || name == "policy.exe")
 }

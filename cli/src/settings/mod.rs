@@ -1,14 +1,13 @@
 //! A host's settings file as data.
 
+pub mod entry;
+
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
 use policy_engine::repo::{Disk, Repo};
 use policy_engine::{Error, Result, text};
 use serde_json::Value;
-
-use super::entry::entries;
-use crate::hosts::Host;
 
 /// JSON with the comments and trailing commas that editors allow in settings.
 pub const AS_TYPED: ParseOptions = ParseOptions { allow_trailing_commas: true, ..WITH_COMMENTS };
@@ -30,9 +29,9 @@ const WITH_COMMENTS: ParseOptions = ParseOptions {
 #[derive(Debug, Default)]
 pub struct Settings {
     pub data: Value,
-    has_byte_order_mark: bool,
-    has_comments: bool,
-    has_trailing_commas: bool,
+    pub has_byte_order_mark: bool,
+    pub has_comments: bool,
+    pub has_trailing_commas: bool,
 }
 
 impl Settings {
@@ -56,22 +55,5 @@ impl Settings {
         let data = parse(&AS_TYPED).map_err(|cause| Error::file(path, cause))?;
         let has_trailing_commas = parse(&WITH_COMMENTS).is_err();
         Ok(Self { data, has_byte_order_mark, has_comments: true, has_trailing_commas })
-    }
-
-    /// What in the file makes `host` ignore all of it.
-    pub fn flaw_for(&self, host: &dyn Host) -> Option<&'static str> {
-        let setup = host.setup();
-        let has_http_entry = || entries(&self.data).any(|entry| entry.value["type"] == "http");
-        if self.has_trailing_commas {
-            Some("a trailing comma")
-        } else if self.has_comments && !setup.reads_comments {
-            Some("a comment")
-        } else if self.has_byte_order_mark && !setup.reads_byte_order_mark {
-            Some("a byte-order mark")
-        } else if !setup.reads_http_entries && has_http_entry() {
-            Some("a hook of the type `http`")
-        } else {
-            None
-        }
     }
 }
