@@ -113,7 +113,17 @@ impl Finding {
             waive: None,
         }
     }
+
+    fn advises_as(&self, other: &Self) -> bool {
+        (&self.rule, &self.tag, &self.message, &self.instead)
+            == (&other.rule, &other.tag, &other.message, &other.instead)
+    }
 }
+
+/// A reply names this many findings, which keeps it under every host's size limit.
+const MOST_SHOWN: usize = 40;
+/// Where there are more, it names this many for each rule, so that one rule cannot hide the others.
+const MOST_SHOWN_OF_ONE: usize = 5;
 
 /// Every finding about one event.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -123,39 +133,45 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// A reply names this many findings, which keeps it under every host's size limit.
-    pub const MOST_SHOWN: usize = 40;
-
     /// The strictest verdict, or `None` when no rule has anything to say.
     pub fn verdict(&self) -> Option<Verdict> {
         self.findings.iter().map(|finding| finding.verdict).max()
     }
 
-    /// The findings with one of these verdicts, as lines that a model or a person can act on.
+    /// The findings with one of these verdicts, as a few lines that a model or a person can act on.
     pub fn text(&self, wanted: impl Fn(Verdict) -> bool) -> Option<String> {
-        Some(self.paragraphs(wanted).join("\n\n")).filter(|text| !text.is_empty())
+        let findings: Vec<_> =
+            self.findings.iter().filter(|finding| wanted(finding.verdict)).collect();
+        let groups: Vec<_> = findings.chunk_by(|a, b| a.advises_as(b)).collect();
+        let share = (MOST_SHOWN / groups.len().max(1)).clamp(1, MOST_SHOWN_OF_ONE);
+        let most = if findings.len() > MOST_SHOWN { share } else { MOST_SHOWN };
+        let (shown, rest) = groups.split_at(groups.len().min(MOST_SHOWN));
+        let mut paragraphs: Vec<_> =
+            shown.iter().filter_map(|group| paragraph(group, most)).collect();
+        if !rest.is_empty() {
+            paragraphs.push(format!("And {} more.", rest.concat().len()));
+        }
+        (!paragraphs.is_empty()).then(|| paragraphs.join("\n\n"))
     }
 
-    /// [`Decision::text`], one paragraph for each rule.
-    pub fn paragraphs(&self, wanted: impl Fn(Verdict) -> bool) -> Vec<String> {
-        let findings: Vec<_> = self.findings.iter().filter(|f| wanted(f.verdict)).collect();
-        let (shown, rest) = findings.split_at(findings.len().min(Self::MOST_SHOWN));
-        let same_advice = |a: &&Finding, b: &&Finding| {
-            (&a.rule, &a.tag, &a.message, &a.instead) == (&b.rule, &b.tag, &b.message, &b.instead)
-        };
-        let mut paragraphs: Vec<_> = shown.chunk_by(same_advice).filter_map(paragraph).collect();
-        if !rest.is_empty() {
-            paragraphs.push(format!("And {} more.", rest.len()));
-        }
-        paragraphs
+    /// Every finding with this verdict, in one paragraph for each rule.
+    pub fn paragraphs(&self, verdict: Verdict) -> Vec<String> {
+        let findings: Vec<_> =
+            self.findings.iter().filter(|finding| finding.verdict == verdict).collect();
+        findings
+            .chunk_by(|a, b| a.advises_as(b))
+            .filter_map(|group| paragraph(group, usize::MAX))
+            .collect()
     }
 }
 
-fn paragraph(findings: &[&Finding]) -> Option<String> {
+/// One rule's findings, of which the first `most` are named.
+fn paragraph(findings: &[&Finding], most: usize) -> Option<String> {
     let (first, others) = findings.split_first()?;
     let tag = first.tag.as_ref().map(|tag| format!(" [{tag}]")).unwrap_or_default();
     let mut lines = vec![format!("policy ({}){tag}: {}", first.rule, first.reason)];
-    lines.extend(others.iter().map(|finding| format!("  {}", finding.reason)));
+    lines.extend(findings.iter().take(most).skip(1).map(|finding| format!("  {}", finding.reason)));
+    lines.extend((findings.len() > most).then(|| format!("  And {} more.", findings.len() - most)));
     lines.extend(first.message.clone());
     lines.extend(first.instead.as_ref().map(|instead| format!("Instead: {instead}")));
     let each = if others.iter().all(|other| other.waive == first.waive) {
@@ -167,4 +183,22 @@ fn paragraph(findings: &[&Finding]) -> Option<String> {
         first.waive.as_ref().map(|waive| format!("A person can allow {each} with: {waive}")),
     );
     Some(lines.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_with_many_findings_does_not_hide_the_next() {
+        let many = (0..1_000).map(|n| Finding::new("many", Verdict::Block, format!("file {n}")));
+        let decision = Decision {
+            findings: many.chain([Finding::new("one", Verdict::Block, "last")]).collect(),
+        };
+        assert_eq!(
+            decision.text(|_| true).unwrap(),
+            "policy (many): file 0\n  file 1\n  file 2\n  file 3\n  file 4\n  And 995 more.\n\npolicy (one): last"
+        );
+        assert_eq!(decision.paragraphs(Verdict::Block)[0].lines().count(), 1_000);
+    }
 }

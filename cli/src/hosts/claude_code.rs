@@ -49,7 +49,7 @@ static SETUP: Setup = Setup {
     fails_closed: true,
     names_events: true,
     shell_tool: "Bash",
-    next_step: "Start it at the top of the repository: in a subdirectory it loads no project hooks.",
+    next_step: "Start it at the top of the repository, where it loads the project's hooks.",
     gaps: &[
         "Started in a subdirectory, it loads no project hooks; `policy init --user` covers that.",
         "`claude --bare` runs no hooks.",

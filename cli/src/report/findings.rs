@@ -4,20 +4,16 @@ use policy_engine::{Decision, Finding, Verdict};
 
 use super::{FAINT, say, style};
 
-/// Prints the findings, strictest first, in the words that an agent gets.
+/// Prints all of the findings, strictest first, in the words that an agent gets.
 pub fn print(findings: &[Finding]) {
+    let decision = Decision { findings: findings.to_vec() };
     for verdict in [Verdict::Block, Verdict::Ask, Verdict::Warn, Verdict::Remind] {
-        let wanted: Vec<_> =
-            findings.iter().filter(|finding| finding.verdict == verdict).cloned().collect();
         let style = style(verdict);
-        // A reply to a host is cut short, and a report must not be.
-        for findings in wanted.chunks(Decision::MOST_SHOWN) {
-            for paragraph in (Decision { findings: findings.to_vec() }).paragraphs(|_| true) {
-                say!(
-                    "{style}{verdict}{style:#} {}\n",
-                    paragraph.trim_start_matches("policy ").replace('\n', "\n  ")
-                );
-            }
+        for paragraph in decision.paragraphs(verdict) {
+            say!(
+                "{style}{verdict}{style:#} {}\n",
+                paragraph.trim_start_matches("policy ").replace('\n', "\n  ")
+            );
         }
     }
 }

@@ -120,6 +120,17 @@ fn a_breach_holds_the_stop_once_and_commits_until_it_is_mended() {
 }
 
 #[test]
+fn a_commit_hears_of_a_breached_file_once() {
+    let project = guarded();
+    project.opaquely("echo forged > audit/a.log").is("block");
+    project
+        .sh("git add -A && policy check --staged")
+        .exits(1)
+        .says("open breach")
+        .says("1 violation in");
+}
+
+#[test]
 fn restore_keeps_what_it_replaces_and_a_logs_later_lines() {
     let project = guarded();
     project.opaquely("echo forged > audit/a.log").is("block");

@@ -38,6 +38,7 @@ fn each_way_of_being_off_is_named_with_a_fix() {
             "disableAllHooks",
         ),
         ("claude-code", "echo , >> .claude/settings.json", "does not parse"),
+        ("claude-code", "echo [ >> .git/config", "Git cannot be asked"),
         ("claude-code", "echo // note >> .claude/settings.json", "a comment"),
         ("claude-code", r#"perl -pi -e 's/"Stop"/"Stopp"/' .claude/settings.json"#, "every Stop"),
         (

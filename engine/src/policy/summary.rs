@@ -6,11 +6,14 @@ use crate::text;
 
 /// "`a` or `b`".
 pub fn alternatives(commands: &[String]) -> String {
-    commands
-        .iter()
-        .map(|command| format!("`{}`", text::printable(command)))
-        .collect::<Vec<_>>()
-        .join(" or ")
+    either(commands.iter().map(|command| format!("`{}`", text::printable(command))))
+}
+
+/// "a, b or c".
+fn either(words: impl IntoIterator<Item = String>) -> String {
+    let mut words: Vec<_> = words.into_iter().collect();
+    let last = words.pop().unwrap_or_default();
+    if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) }
 }
 
 fn some_of(words: &[String]) -> String {
@@ -27,13 +30,15 @@ pub fn summary(spec: &RuleSpec) -> String {
     let paths = spec.kind.files().map(|files| some_of(&files.paths)).unwrap_or_default();
     let except = match spec.kind.writers() {
         [] => String::new(),
+        [first, rest @ ..] if rest.len() > 2 => {
+            format!(", except by `{}` and {} more", text::printable(first), rest.len())
+        }
         writers => format!(", except by {}", alternatives(writers)),
     };
     match &spec.kind {
         Kind::ProtectedPath(rule) => {
-            let named = |operations: &Vec<Operation>| {
-                operations.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-            };
+            let named =
+                |operations: &Vec<Operation>| either(operations.iter().map(ToString::to_string));
             format!(
                 "do not {} {paths}{except}",
                 rule.operations.as_ref().map_or_else(|| "change".into(), named)

@@ -146,7 +146,9 @@ impl Git for GitProgram {
         });
         let output = output.map_err(failed)?;
         if !output.status.success() {
-            return Err(Error::Git(text::excerpt(text::decode(&output.stderr).trim(), 300)));
+            let said =
+                text::decode(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+            return Err(Error::Git(text::excerpt(&said, 300)));
         }
         Ok(output.stdout)
     }

@@ -6,8 +6,8 @@ mod show;
 
 use std::path::{Path, PathBuf};
 
-use policy_engine::repo::{Disk, Repo};
-use policy_engine::{Result, Status, text};
+use policy_engine::repo::{Disk, Repo, Worktree};
+use policy_engine::{Error, Result, Status, text};
 use serde::Serialize;
 
 use self::host::HostHealth;
@@ -87,7 +87,13 @@ fn policy_problems(status: &Status) -> Vec<Problem> {
 
 /// The pre-commit hook, if it has our line.
 fn examine_git_hook(root: &Path, problems: &mut Vec<Problem>) -> Option<PathBuf> {
-    let dir = git_hook::dir(root).ok()?;
+    Worktree::at(&Disk, root)?;
+    let unusable = |error: &Error| {
+        let problem =
+            format!("Git cannot be asked, so commits and checkouts cannot be judged: {error}");
+        problems.push(Problem::new(problem, "Make `git status` work here."));
+    };
+    let dir = git_hook::dir(root).inspect_err(unusable).ok()?;
     let hook = git_hook::in_dir(&dir);
     Disk.read(&hook).ok().filter(|script| git_hook::is_in(&text::decode(script)))?;
     if !git_hook::runs(&dir) {

@@ -58,9 +58,13 @@ pub fn staged(guards: &Guards) -> Result<Outcome> {
     outcome.rulings.extend(judge(policies, &differences, &Sides { top, old, new: None }, &wanted)?);
     outcome.notes.extend(repair_note(policies, top));
     outcome.rulings.extend(markers(&Guards::new(policies, None, false), top)?);
-    outcome.rulings.extend(
-        Watch::new(guards, "")?.holding(&PendingCommit::staged(top))?.into_iter().map(Ruling::from),
-    );
+    let held = Watch::new(guards, "")?.holding(&PendingCommit::staged(top))?;
+    // A breach says the same of its file, and how to undo it as well.
+    let breached: HashSet<_> = held.iter().map(|breach| (&breach.rule, &breach.path)).collect();
+    outcome
+        .rulings
+        .retain(|Ruling { finding, .. }| !breached.contains(&(&finding.rule, &finding.path)));
+    outcome.rulings.extend(held.into_iter().map(Ruling::from));
     Ok(outcome)
 }
 

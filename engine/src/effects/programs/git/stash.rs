@@ -10,7 +10,8 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) {
     match name {
         "stash" | "stash push" | "stash save" => _ = push(walk, git),
         "stash pop" | "stash apply" => bring_back(walk, git),
-        "stash drop" | "stash clear" => _ = walk.git.stashes.pop(),
+        "stash drop" => _ = walk.git.stashes.pop(),
+        "stash clear" => walk.git.stashes.clear(),
         _ => {}
     }
 }
