@@ -163,3 +163,14 @@ fn with_nowhere_to_keep_state_the_person_is_warned() {
     );
     run.reply().is("warn").says("no home directory");
 }
+
+#[test]
+fn an_old_flaw_in_a_huge_document_does_not_hide_a_new_one() {
+    let rule =
+        "[[rule]]\nid = 'd'\nkind = 'document'\npaths = ['a.json']\nschema.items.type = 'integer'";
+    let project = Project::with_policy(rule);
+    let list = |last: &str| format!("[true,{}{last}]", "1,".repeat(300_000));
+    project.write("a.json", list("1"));
+    project.before_write("a.json", &list("2")).is("pass");
+    project.before_write("a.json", &list("null")).is("block").says("null");
+}

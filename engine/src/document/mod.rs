@@ -70,7 +70,9 @@ impl Format {
                 None,
             ));
         }
-        if self != Self::Text && rough_size(text) > MAX_VALUES {
+        if self != Self::Text
+            && memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count() > MAX_VALUES
+        {
             return Err(Flaw::new(format!("it has over {MAX_VALUES} values and lines"), None));
         }
         let front = || markdown::frontmatter(text).map(|(front, _)| front);
@@ -126,11 +128,6 @@ pub fn validator(schema: &serde_json::Map<String, Value>) -> Result<jsonschema::
     let built =
         jsonschema::options().should_validate_formats(true).build(&Value::Object(schema.clone()));
     built.map_err(|error| Error::Request(error.to_string()))
-}
-
-/// About how many values a text holds, told without parsing it.
-pub fn rough_size(text: &str) -> usize {
-    memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count()
 }
 
 /// The line, from 1, that holds the byte at `offset`.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::condition::Scope;
 use crate::condition::file::File;
 use crate::condition::value::{self, Computed};
-use crate::document::{fields, rough_size, validator};
+use crate::document::{fields, validator};
 use crate::pattern::Pattern;
 use crate::policy::file::{Document, Limit, SchemaSource, Sections};
 use crate::rules::Problem;
@@ -17,8 +17,6 @@ use crate::rules::wording::failed;
 use crate::{Result, text};
 
 const MOST_PROBLEMS: usize = 5_000;
-
-const MOST_VALUES_FOR_ALL_ERRORS: usize = 200_000;
 
 pub(super) struct Checks<'a> {
     pub file: &'a File,
@@ -145,15 +143,7 @@ impl Checks<'_> {
             }
             (Ok(data), Some(SchemaSource::Inline(schema))) => {
                 let validator = validator(schema)?;
-                // The library holds all of a document's errors at once.
-                if rough_size(self.file.text()?) > MOST_VALUES_FOR_ALL_ERRORS {
-                    return Ok(validator
-                        .validate(data)
-                        .err()
-                        .map(|error| self.breach("", &error))
-                        .into_iter()
-                        .collect());
-                }
+
                 self.listed(validator.iter_errors(data), |error| self.breach("", &error))
             }
             _ => Vec::new(),
