@@ -25,7 +25,7 @@ pub struct PolicyFile {
     pub version: i64,
     /// The oldest release of `policy` that may read this file, as in "0.1.0".
     pub min_version: Option<String>,
-    /// Built-in packs, as in "recommended@1", or policy files by relative path.
+    /// Built-in packs, as in "recommended@1", or `.toml` files by relative path.
     pub extends: Vec<String>,
     /// A CEL condition that every rule of this file needs, judged on the state before the call.
     pub when: Option<String>,
@@ -217,7 +217,7 @@ pub struct Document {
     pub files: Paths,
     /// How the files are parsed. The default follows the file's extension. When it is given, a file that does not parse is a problem.
     pub format: Option<Format>,
-    /// A JSON Schema for the data (of Markdown, the frontmatter): a table, or the path of a JSON file from the project's root.
+    /// A JSON Schema for the data (of Markdown, the frontmatter): a table, or the path of a JSON, YAML or TOML file from the project's root.
     pub schema: Option<SchemaSource>,
     /// The most lines that a file may have: a number, or a CEL expression. A file over it may still shrink.
     pub max_lines: Option<Limit>,
