@@ -37,6 +37,33 @@ fn only_the_shell_reads_parentheses_as_a_group() {
 }
 
 #[test]
+fn another_languages_keyword_is_an_ordinary_name() {
+    assert_writes(&[
+        ("python3 -c 'def sub(p): open(p, \"w\")\nsub(\"log\")'", "change log =, opaque"),
+        ("python3 -c 'last = local = \"log\"; next(x); open(last, \"w\")'", "change log =, opaque"),
+        ("node -e 'const def = \"log\"; last = def; fs.rmSync(last)'", "delete log, opaque"),
+        ("perl -e 'die; unlink \"log\"'", "opaque"),
+    ]);
+}
+
+#[test]
+fn a_walk_in_python_stays_out_of_what_it_prunes() {
+    let prunings = [
+        ("pass", "delete docs/a.md, opaque"),
+        ("dirs[:] = [d for d in dirs if d != 'scripts']", "delete docs/a.md, opaque"),
+        ("dirs[:] = [d for d in dirs if d not in ('docs', 'x')]", "opaque"),
+        ("if 'docs' in dirs: dirs.remove('docs')", "opaque"),
+        ("dirs[:] = filter(wanted, dirs)", "opaque"),
+        ("if spared(root): continue", "opaque"),
+    ];
+    assert_each(&prunings, |pruning| {
+        let body = "for n in files:\n    if n.startswith('a.'): os.remove(os.path.join(root, n))";
+        let code = format!("for root, dirs, files in os.walk('.'):\n  {pruning}\n  {body}");
+        summary(&predicted(&format!("python3 - <<'E'\n{code}\nE")))
+    });
+}
+
+#[test]
 fn what_cancels_out_is_dropped_and_what_merely_fails_is_not() {
     assert_writes(&[
         ("rm -f missing; mkdir -p docs; git restore log", ""),

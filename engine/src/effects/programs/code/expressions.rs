@@ -17,8 +17,8 @@ impl Reader<'_, '_> {
     }
 
     fn operation(&mut self, tokens: &[Token]) -> Value {
-        let is_python = self.language == Language::Python;
-        let is_terse = matches!(self.language, Language::Perl | Language::Ruby);
+        let (language, is_python) = (self.language, self.language == Language::Python);
+        let is_terse = self.language.is_terse();
         let arrow = (self.language == Language::JavaScript).then(|| split(tokens, "=>")).flatten();
         if is_terse && let Some((left, word, right)) = split(tokens, "or and") {
             return self.logical(left, word, right);
@@ -32,19 +32,21 @@ impl Reader<'_, '_> {
             return self.function(parameters, body);
         }
         match tokens {
-            [first, rest @ ..] if first.is_any("await new my our ... *") => {
+            [first, rest @ ..]
+                if first.is_any("... *") || language.has_keyword(first, "await new my our") =>
+            {
                 return self.expression(rest);
             }
-            [first, rest @ ..] if first.is("lambda") => {
+            [first, rest @ ..] if language.has_keyword(first, "lambda") => {
                 return split(rest, ":")
                     .map_or_else(Value::unknown, |(p, _, body)| self.function(p, body));
             }
             [first, .., parameters @ Token::Group('(', _), body @ Token::Group('{', _)]
-                if first.is_any("function async") =>
+                if language.has_keyword(first, "function async") =>
             {
                 return self.function(std::slice::from_ref(parameters), std::slice::from_ref(body));
             }
-            [first, body @ Token::Group('{', _)] if first.is("sub") => {
+            [first, body @ Token::Group('{', _)] if language.has_keyword(first, "sub") => {
                 return self.function(&[], std::slice::from_ref(body));
             }
             [sign, test, rest @ ..] if is_terse && sign.is("-") && test.is_any(FILE_TESTS) => {
@@ -231,7 +233,11 @@ impl Reader<'_, '_> {
                     self.bind(&names(handle), file.clone());
                     file
                 }
-                (Token::Group('(', _), _) if first.is("shift") => value,
+                (Token::Group('(', _), _)
+                    if first.is("shift") && self.language == Language::Perl =>
+                {
+                    value
+                }
                 (Token::Group('(', inner), _) => {
                     let arguments = self.arguments(inner);
                     self.call(value, arguments)

@@ -22,7 +22,7 @@ impl Reader<'_, '_> {
 
     /// Functions of Ruby and Perl that run a block in a directory, or for each name in one.
     fn with_block(&mut self, module: &str, name: &str, arguments: &Arguments) -> Option<Value> {
-        let is_terse = matches!(self.language, Language::Perl | Language::Ruby);
+        let is_terse = self.language.is_terse();
         let block = arguments.callback().filter(|_| is_terse)?;
         let place = arguments.all().find(|value| matches!(value, Value::Text(_)))?.text();
         let outer = self.walk.shell.whereabouts();
@@ -152,7 +152,7 @@ impl Reader<'_, '_> {
             .flat_map(Value::items)
             .filter(|v| matches!(v, Value::Text(_)));
         let all: Vec<_> = texts.map(Value::text).collect();
-        let is_terse = matches!(self.language, Language::Perl | Language::Ruby);
+        let is_terse = self.language.is_terse();
         let files = if is_terse { all.as_slice() } else { all.get(..1).unwrap_or(&[UNKNOWN]) };
         Some(match name {
             "rm_f" | "rm_rf" => self.tool(&["rm", "-rf"], files),

@@ -64,6 +64,9 @@ impl Reader<'_, '_> {
                 if is_among("append push extend", member) {
                     self.grow(&receiver, &arguments);
                 }
+                if is_among("remove clear", member) {
+                    self.shrink(&receiver, &arguments);
+                }
                 self.list_member(&receiver, member, &arguments)
             }
             _ => self.text_member(receiver, member, is_called, arguments),
@@ -71,13 +74,24 @@ impl Reader<'_, '_> {
     }
 
     fn grow(&mut self, list: &Value, arguments: &Arguments) {
-        let Value::List(old) = list else { return };
         let added = arguments.all().flat_map(Value::items).filter(|_| !self.is_muted);
-        let grown = Value::list(old.iter().chain(added).cloned());
+        let grown = Value::list(list.items().iter().chain(added).cloned());
+        self.replace_list(list, &grown);
+    }
+
+    /// Takes out the item that is named; everything, if none is or it is not known.
+    fn shrink(&mut self, list: &Value, arguments: &Arguments) {
+        let name = arguments.text(0);
+        let kept = list.items().iter().filter(|item| is_known(name) && item.text() != name);
+        self.replace_list(list, &Value::list(kept.cloned()));
+    }
+
+    fn replace_list(&mut self, list: &Value, new: &Value) {
+        let Value::List(old) = list else { return };
         self.spend(old.len() + self.variables.len());
         for value in self.variables.values_mut() {
             if matches!(value, Value::List(own) if Rc::ptr_eq(own, old)) {
-                *value = grown.clone();
+                *value = new.clone();
             }
         }
     }

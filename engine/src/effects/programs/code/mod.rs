@@ -11,6 +11,7 @@ mod interpreters;
 mod library;
 mod members;
 mod naming;
+mod os_walk;
 mod statements;
 mod strings;
 mod tokens;

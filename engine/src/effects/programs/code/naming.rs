@@ -104,25 +104,10 @@ impl Reader<'_, '_> {
     }
 
     /// The names in a directory: all, or only the directories, or only the others.
-    fn entries(&mut self, word: &str, dirs: Option<bool>) -> Vec<String> {
+    pub(super) fn entries(&mut self, word: &str, dirs: Option<bool>) -> Vec<String> {
         let Some(dir) = self.walk.locate(word, Links::Follow) else { return vec![UNKNOWN.into()] };
         let entries = self.walk.list(&dir).into_iter();
         let kept = entries.filter(|(_, kind)| dirs.is_none_or(|dirs| dirs == (*kind == Kind::Dir)));
         kept.map(|(name, _)| from_path(name)).collect()
-    }
-
-    /// What `os.walk` gives. Code that narrows it as it goes is not followed, so only a tree that
-    /// is named is walked.
-    fn tree(&mut self, top: &str) -> Value {
-        let (mut found, mut waiting) = (Vec::new(), vec![top.to_owned()]);
-        while let Some(dir) =
-            waiting.pop().filter(|dir| dir != "." && is_known(dir) && self.has_fuel())
-        {
-            let (dirs, files) = (self.entries(&dir, Some(true)), self.entries(&dir, Some(false)));
-            self.spend(dirs.len() + files.len());
-            waiting.extend(dirs.iter().map(|name| text::join(&dir, name)));
-            found.push(Value::list([dir.into(), Value::list(dirs), Value::list(files)]));
-        }
-        Value::list(found)
     }
 }

@@ -26,7 +26,9 @@ pub enum Exit {
 pub fn names(tokens: &[Token]) -> Vec<String> {
     match tokens {
         [Token::Group('(' | '[', inner)] => names(inner),
-        [first, rest @ ..] if first.is_any(PREFIXES) => names(rest),
+        [first, next, ..] if first.is_any(PREFIXES) && !matches!(next, Token::Sign(_)) => {
+            names(tokens.split_at(1).1)
+        }
         _ => {
             let name = |part: &[Token]| match part.first() {
                 Some(Token::Name(name)) => name.clone(),
@@ -53,10 +55,11 @@ impl Reader<'_, '_> {
         while !tokens.is_empty() && self.exit.is_none() && self.has_fuel() {
             let start = tokens
                 .iter()
-                .take_while(|t| t.ends_statement() || t.is_any("async export"))
+                .take_while(|t| t.ends_statement() || self.language.has_keyword(t, "async export"))
                 .count();
             tokens = tokens.get(start..).unwrap_or_default();
-            let is_head = tokens.first().is_some_and(|token| token.is_any(HEADS));
+            let is_head =
+                tokens.first().is_some_and(|token| self.language.has_keyword(token, HEADS));
             let is_body = |token: &Token| is_head && self.is_block(token);
             let end = tokens.iter().position(|token| token.ends_statement() || is_body(token));
             let end = end.map_or(tokens.len(), |end| {
@@ -162,6 +165,11 @@ impl Reader<'_, '_> {
             _ => (vec!["$_".into()], head),
         };
         let items = self.expression(source);
+        if let [_, dirs, _] = targets.as_slice()
+            && source.iter().any(|token| token.is("walk"))
+        {
+            return self.each_dir(&items, &targets, dirs, body);
+        }
         self.for_each(&items, |code, item| {
             code.bind(&targets, item);
             code.block(body);
@@ -252,7 +260,7 @@ impl Reader<'_, '_> {
     }
 
     fn statement(&mut self, tokens: &[Token]) -> Value {
-        let has_modifiers = matches!(self.language, Language::Ruby | Language::Perl);
+        let has_modifiers = self.language.is_terse();
         if has_modifiers
             && let Some((body, word, head)) = split(tokens, "if unless for foreach while")
         {
@@ -266,18 +274,22 @@ impl Reader<'_, '_> {
             ("return", Exit::Return),
             ("raise throw die exit", Exit::Quit),
         ];
-        if let Some((_, exit)) = exits.iter().find(|(words, _)| first.is_any(words)) {
+        if let Some((_, exit)) =
+            exits.iter().find(|(words, _)| self.language.has_keyword(first, words))
+        {
             let value = self.expression(rest);
             self.exit = Some(*exit);
             return value;
         }
-        if first.is("del") {
+        if self.language.has_keyword(first, "del") {
             self.bind(&names(rest), Value::unknown());
         }
         if self.language == Language::Perl && first.is("unlink") && rest.is_empty() {
             return self.expression(&[first.clone(), Token::Name("$_".into())]);
         }
-        if first.is_any("import from use") && !matches!(rest.first(), Some(Token::Group('(', _))) {
+        if self.language.has_keyword(first, "import from use")
+            && !matches!(rest.first(), Some(Token::Group('(', _)))
+        {
             self.import(rest);
             return Value::unknown();
         }
@@ -298,7 +310,7 @@ impl Reader<'_, '_> {
     pub fn assign(&mut self, target: &[Token], sign: &Token, source: &[Token]) -> Value {
         let mut value = self.expression(source);
         let target = target
-            .get(target.iter().take_while(|t| t.is_any(PREFIXES)).count()..)
+            .get(target.iter().take_while(|t| self.language.has_keyword(t, PREFIXES)).count()..)
             .unwrap_or_default();
         if sign.is_any("+= .=") {
             value = Value::from([self.expression(target).text(), value.text()].concat());
@@ -314,6 +326,8 @@ impl Reader<'_, '_> {
         }
         let is_plain = match target {
             [Token::Group('{', _)] => false,
+            // `list[:] = …` replaces all that the list holds.
+            [_, Token::Group('[', slice)] => matches!(slice.as_slice(), [colon] if colon.is(":")),
             [_, second, ..] => second.is_any(", :"),
             _ => true,
         };

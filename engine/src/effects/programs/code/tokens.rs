@@ -21,6 +21,35 @@ pub enum Language {
     Awk,
 }
 
+impl Language {
+    /// Whether `token` is one of `words`, and is a keyword here. What is one in another language
+    /// may be an ordinary name, as `sub` and `last` are in Python.
+    pub fn has_keyword(self, token: &Token, words: &str) -> bool {
+        let own = match self {
+            Self::Python => {
+                "elif with def class try except finally async await lambda continue raise import from del"
+            }
+            Self::JavaScript => {
+                "function class try catch finally const let var async await export new continue throw import"
+            }
+            Self::Ruby => {
+                "elsif unless until def class module begin rescue ensure BEGIN END next raise lambda"
+            }
+            Self::Perl => {
+                "elsif unless until foreach sub function try catch finally BEGIN END my our local new next last continue die throw use"
+            }
+            Self::Awk => "",
+        };
+        token.is_any(words)
+            && (token.is_any(own) || token.is_any("if else for while break return exit"))
+    }
+
+    /// Whether calls need no parentheses, and statements take modifiers.
+    pub fn is_terse(self) -> bool {
+        matches!(self, Self::Perl | Self::Ruby)
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Token {
     /// An identifier, a keyword or a number.
