@@ -131,6 +131,27 @@ fn a_commit_hears_of_a_breached_file_once() {
 }
 
 #[test]
+fn a_breach_can_be_undone_by_hand() {
+    let project = guarded();
+    project.opaquely("echo x > TASKS.md; echo x > decisions/2.md").is("block");
+    project.before_write("TASKS.md", "other\n").is("block").says("run `policy restore`");
+    project.before_shell("mv decisions/2.md decisions/3.md").is("block");
+    project.agent_runs("git restore TASKS.md && rm decisions/2.md").is("pass");
+    project.stops().is("pass");
+    project.before_shell("rm TASKS.md").is("block");
+}
+
+#[test]
+fn a_condition_on_content_that_is_not_known_yet_is_judged_afterwards() {
+    let project = Project::with_policy(
+        "[[rule]]\nid = 'r'\nkind = 'protected-path'\npaths = ['a']\nwhen = \"added.exists(line, line.contains('Linux'))\"",
+    );
+    project.write("a", "one\n").commit();
+    project.agent_runs("date >> a").is("pass");
+    project.agent_runs("echo Linux $(date) >> a").is("block").says("breach");
+}
+
+#[test]
 fn restore_keeps_what_it_replaces_and_a_logs_later_lines() {
     let project = guarded();
     project.opaquely("echo forged > audit/a.log").is("block");

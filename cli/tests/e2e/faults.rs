@@ -174,3 +174,17 @@ fn an_old_flaw_in_a_huge_document_does_not_hide_a_new_one() {
     project.before_write("a.json", &list("2")).is("pass");
     project.before_write("a.json", &list("null")).is("block").says("null");
 }
+
+#[test]
+fn a_requirement_that_cannot_be_judged_is_no_old_flaw() {
+    let rule = "[[rule]]\nid = 'd'\nkind = 'document'\npaths = ['*.json']\nrequire = 'new.data.n == old.data.n'";
+    let project = Project::with_policy(rule);
+    project
+        .write("a.json", "{}")
+        .before_write("a.json", r#"{"m": 1}"#)
+        .is("block")
+        .says("could not be judged");
+    project.write("a.json", "{").before_write("a.json", "{,").is("pass");
+    project.before_write("a.json", r#"{"n": 1}"#).is("pass");
+    project.before_write("b.json", r#"{"n": 1}"#).is("block").says("begin with `!old.exists ||`");
+}

@@ -149,6 +149,16 @@ impl Checkout {
     pub fn relative(&self, path: &Path) -> String {
         platform::relative_text(path, &self.root)
     }
+
+    /// A path that git gives from the top of the checkout, as it is reached from the root.
+    pub fn seen_from_root(&self, path: &Path) -> String {
+        let path = self.top().join(path);
+        let shared = self.root.ancestors().enumerate().find(|(_, above)| path.starts_with(above));
+        shared.map_or_else(
+            || self.relative(&path),
+            |(up, above)| "../".repeat(up) + &platform::relative_text(&path, above),
+        )
+    }
 }
 
 impl Object for Checkout {

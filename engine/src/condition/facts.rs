@@ -10,7 +10,7 @@ use super::file::FILE;
 use super::value::{self, Computed, Datum, Object, Shape, Ty};
 use crate::effects::Invocation;
 use crate::repo::Head;
-use crate::{Action, Event, Moment, Result, platform};
+use crate::{Action, Event, Moment, Result};
 
 pub static EVENT: Shape = Shape {
     name: "event",
@@ -188,16 +188,8 @@ impl Git {
     }
 
     fn dirty(&self) -> Result<Datum> {
-        let (git, top) = (self.checkout.repo.git(), self.checkout.top());
-        let staged = git
-            .staged(top, None)?
-            .into_iter()
-            .flat_map(|difference| [difference.old, difference.new]);
-        let mut paths: Vec<_> = staged.flatten().map(|entry| entry.path).collect();
-        paths.extend(git.unstaged(top)?.into_iter().chain(git.untracked(top, false)?));
-        paths.sort();
-        paths.dedup();
-        Ok(value::texts(paths.iter().map(|path| platform::slashed_text(path))))
+        let paths = self.checkout.repo.git().dirty(self.checkout.top())?;
+        Ok(value::texts(paths.iter().map(|path| self.checkout.seen_from_root(path))))
     }
 }
 

@@ -264,7 +264,9 @@ fn changed_since(arguments: &Arguments) -> Computed {
         .git()
         .text(arguments.checkout.top(), &command)
         .map_err(|error| error.to_string())?;
-    Ok(value::texts(names.split_terminator('\0')))
+    Ok(value::texts(
+        names.split_terminator('\0').map(|name| arguments.checkout.seen_from_root(name.as_ref())),
+    ))
 }
 
 fn date(text: &str) -> Computed<NaiveDate> {

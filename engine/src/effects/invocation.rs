@@ -29,6 +29,8 @@ pub struct Invocation {
     pub before_subcommand: Option<usize>,
     /// How many operands at the start are known to be subcommands.
     pub subcommands: usize,
+    /// Every spelling of its first operand, where that is a subcommand with several.
+    pub synonyms: Vec<String>,
     /// It is a dry run, or only prints its help.
     pub is_rehearsal: bool,
     /// The variables that it sets or exports, with their values.

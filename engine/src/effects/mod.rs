@@ -67,6 +67,11 @@ pub trait Scope {
     /// Whether anything below the resolved directory may matter.
     fn reaches(&self, dir: &Path, access: Access) -> bool;
 
+    /// [`Scope::reaches`] by a glob that names this place, and not one that matches at any depth.
+    fn names(&self, dir: &Path, access: Access) -> bool {
+        self.reaches(dir, access)
+    }
+
     /// Whether the resolved path may matter.
     fn guards(&self, path: &Path, access: Access) -> bool;
 

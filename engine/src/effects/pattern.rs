@@ -92,10 +92,15 @@ impl CommandPattern {
         if !is_meant || command.is_rehearsal && !self.words.iter().any(names_rehearsal) {
             return false;
         }
-        let Some(wanted) = self.operands_if_options_fit(command) else { return false };
+        let Some(mut wanted) = self.operands_if_options_fit(command) else { return false };
         let names_interpreter = like(common_name(program), common_name(&command.program));
         let skipped = usize::from(command.script_operand().is_some() && !names_interpreter);
         let operands = command.operands.get(skipped..).unwrap_or_default();
+        if let Some((wanted, given)) = wanted.first_mut().zip(operands.first())
+            && command.synonyms.iter().any(|spelling| spelling == wanted)
+        {
+            *wanted = given;
+        }
         let mut verbs = wanted.iter().zip(operands).take(command.subcommands);
         verbs.all(|(wanted, given)| like(wanted, given))
             && operands_fit(&wanted, operands, command.before_subcommand, strict)

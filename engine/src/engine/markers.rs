@@ -19,7 +19,7 @@ use crate::rules::Judge;
 use crate::rules::marker::{self, Covered};
 use crate::state::audit::{Happening, Record};
 use crate::state::calls::Phase;
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// What `attest` wrote.
 #[derive(Debug, Serialize)]
@@ -52,10 +52,22 @@ impl Engine {
         rules.sort_by_key(|rule| {
             Reverse((policies.cwd.starts_with(&rule.root), rule.root.as_os_str().len()))
         });
-        let rule = named(rules, rule, "marker rule")?;
+        let rule = named(rules.clone(), rule, "marker rule")?;
+        let judge = speak::judge(&policies, EventFacts::named("before", &policies.cwd));
+        let places: Vec<_> = rules
+            .iter()
+            .filter(|other| other.id == rule.id)
+            .map(|other| judge.show(&other.root))
+            .collect();
+        if places.len() > 1 && !policies.cwd.starts_with(&rule.root) {
+            return Err(Error::Request(format!(
+                "`{}` is a rule in each of {}; run this in the one that you mean",
+                rule.id,
+                text::some_of(&places, 8)
+            )));
+        }
         let spec =
             rule.marker().ok_or_else(|| Error::Request(format!("`{}` has no marker", rule.id)))?;
-        let judge = speak::judge(&policies, EventFacts::named("before", &policies.cwd));
         let (path, top) = marker::location(&judge, &rule, spec).map_err(Error::Request)?;
         if Disk.read_link(&rule.root.join(&spec.marker)).is_some() {
             return Err(Error::file(

@@ -31,7 +31,7 @@ impl Engine {
         policies.problem_in(&policies.cwd)?;
         let judge = speak::judge(&policies, EventFacts::named("after", &policies.cwd));
         Ok(judge
-            .triage(&speak::triage_rules(&policies)?, log)?
+            .triage(&speak::triage_rules(&policies, &policies.cwd)?, log)?
             .into_iter()
             .map(|ruling| ruling.finding)
             .collect())
@@ -63,7 +63,7 @@ impl Engine {
             return Ok(vec![assess(None, pattern, &[])?]);
         }
         policies.problem_in(&policies.cwd)?;
-        let mut rules = speak::triage_rules(&policies)?;
+        let mut rules = speak::triage_rules(&policies, &policies.cwd)?;
         if let Some(name) = rule {
             rules = vec![named(rules, name, "triage rule")?];
         }

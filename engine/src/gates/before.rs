@@ -1,7 +1,7 @@
 //! The `before` gate: the rules judge what a call is predicted to do.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::guards::Guards;
@@ -37,7 +37,16 @@ pub fn assess(guards: &Guards, facts: EventFacts, action: &Action) -> Result<Ass
         concerned.push(policies.rules_near(&change.path, change.is_dir, purposes)?);
         // Reading in another project is no reason to refuse what the call writes in this one.
         let written_in = change.path.parent().filter(|_| change.operation != Operation::Read);
-        problem = problem.or_else(|| policies.problem_in(written_in?).err());
+        // Nor is a policy that came with a dependency any reason to keep that.
+        let is_discarded = |dir: &Path| {
+            change.new == Content::Gone
+                && dir.starts_with(&policies.project().root)
+                && guards.ignored().covers(&*policies.repo, dir, true)
+        };
+        problem = problem.or_else(|| {
+            let dir = written_in?;
+            policies.problem_in(dir).err().filter(|_| !is_discarded(dir))
+        });
     }
     let mut judge = Judge::of(Gate::Before, facts, policies);
     if concerned.iter().flatten().any(|rule| matches!(rule.spec.kind, Kind::Document(_))) {

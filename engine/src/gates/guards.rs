@@ -139,6 +139,10 @@ impl Scope for Guards<'_> {
             || may_hold_policy()
     }
 
+    fn names(&self, dir: &Path, access: Access) -> bool {
+        self.policies.reach(dir, purposes(access)) == Ok(Reach::Named)
+    }
+
     fn guards(&self, path: &Path, access: Access) -> bool {
         let is_dir = || {
             access == Access::Write

@@ -41,7 +41,9 @@ pub fn command_rules(guards: &Guards, command: &Invocation) -> Result<Vec<Bound>
     rules.retain(|rule| {
         !is_below(rule)
             || policies.cwd.starts_with(&rule.root)
-            || rule.marker().is_some_and(|marker| marker.covers.is_some())
+            || rule
+                .marker()
+                .is_some_and(|marker| marker.covers.is_some() || command.commit().is_some())
     });
     Ok(rules)
 }

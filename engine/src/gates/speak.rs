@@ -1,14 +1,15 @@
 //! The rules that speak at a moment and guard no file: notices and triage.
 
 use std::io::Cursor;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::guards::Guards;
+use super::in_force::all_layers;
 use crate::condition::facts::EventFacts;
 use crate::effects::{self, Change, Content, Operation};
 use crate::policy::file::Occasion;
-use crate::policy::{Bound, Key, Policies, Purpose};
-use crate::repo::resolve;
+use crate::policy::{Bound, Key, Mounted, Policies, Purpose};
+use crate::repo::{Worktree, resolve};
 use crate::rules::{Judge, Ruling};
 use crate::triage::Log;
 use crate::{Action, Call, Gate, Outcome, Result};
@@ -18,9 +19,32 @@ pub fn judge(policies: &Policies, facts: EventFacts) -> Judge<'static> {
 }
 
 /// What the rules say at the start, at a prompt or at a stop.
-pub fn at(policies: &Policies, facts: EventFacts, occasion: Occasion) -> Result<Vec<Ruling>> {
-    let rules =
-        Policies::rules_by(&policies.native_layers(&policies.cwd)?, [Key::Occasion(occasion)])?;
+pub fn at(guards: &Guards, facts: EventFacts, occasion: Occasion) -> Result<Vec<Ruling>> {
+    let policies = guards.policies;
+    let layers = if occasion == Occasion::Stop {
+        layers_at_stop(guards)?
+    } else {
+        policies.native_layers(&policies.cwd)?
+    };
+
+    /// The layers of the working directory, and the nested ones below which git shows a change.
+    fn layers_at_stop(guards: &Guards) -> Result<Vec<Mounted>> {
+        let policies = guards.policies;
+        let mut layers = all_layers(guards, &policies.cwd)?;
+        layers.retain(|mounted| mounted.layer.has_key(Key::Occasion(Occasion::Stop)));
+        let is_here = |mounted: &Mounted| policies.cwd.starts_with(&mounted.root);
+        if let Some(Worktree { top, .. }) = &policies.project().worktree
+            && !layers.iter().all(is_here)
+        {
+            let dirty = policies.repo.git().dirty(top)?;
+            layers.retain(|mounted| {
+                is_here(mounted)
+                    || dirty.iter().any(|path| top.join(path).starts_with(&mounted.root))
+            });
+        }
+        Ok(layers)
+    }
+    let rules = Policies::rules_by(&layers, [Key::Occasion(occasion)])?;
     // A subagent's stop ends a part of the turn, so only a rule that names agents speaks there.
     let is_meant = |rule: &&Bound| {
         !(facts.subagent && occasion == Occasion::Stop) || rule.spec.common.agents.is_some()
@@ -63,7 +87,8 @@ pub fn after_call(
     if is_failure(guards, &call.action, outcome) {
         let log =
             Log { name: "the output".into(), text: Box::new(Cursor::new(outcome.output.clone())) };
-        rulings.extend(judge.triage(&triage_rules(policies)?, log)?);
+        rulings
+            .extend(judge.triage(&triage_rules(policies, &place_of(guards, &call.action))?, log)?);
     }
     Ok(rulings)
 }
@@ -84,9 +109,22 @@ fn triage_rules_exist(policies: &Policies) -> bool {
         .is_ok_and(|layers| layers.iter().any(|mounted| mounted.layer.has_key(Key::Triage)))
 }
 
+/// Where the call's last program ran, if a nested policy could have its own labels there.
+fn place_of(guards: &Guards, action: &Action) -> PathBuf {
+    let cwd = &guards.policies.cwd;
+    let prediction = (!guards.nested().is_empty()).then(|| guards.predict(action).ok()).flatten();
+    let dirs = prediction
+        .into_iter()
+        .flat_map(|prediction| prediction.commands)
+        .map(|command| command.dir);
+    dirs.rev()
+        .find(|dir| dir != cwd && dir.starts_with(&guards.policies.project().root))
+        .unwrap_or_else(|| cwd.clone())
+}
+
 /// The nearest layer's patterns come first.
-pub fn triage_rules(policies: &Policies) -> Result<Vec<Bound>> {
-    let mut layers = policies.native_layers(&policies.cwd)?;
+pub fn triage_rules(policies: &Policies, dir: &Path) -> Result<Vec<Bound>> {
+    let mut layers = policies.native_layers(dir)?;
     layers.reverse();
     Policies::rules_by(&layers, [Key::Triage])
 }

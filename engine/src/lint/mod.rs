@@ -3,6 +3,7 @@
 
 mod examples;
 mod near_miss;
+mod no_effect;
 mod stray;
 mod warnings;
 

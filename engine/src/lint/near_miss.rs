@@ -31,17 +31,34 @@ pub fn check(
             let misses = !globs.is_empty()
                 && !text.starts_with('!')
                 && !globs.included().any(|pattern| matched.contains(pattern));
-            if misses
-                && let Some(near) = names.respelt(text).or_else(|| names.with_other_extension(text))
+            if !misses {
+                continue;
+            }
+            let near = || names.respelt(text).or_else(|| names.with_other_extension(text));
+            if let Some(help) =
+                other_syntax(text, root).or_else(|| Some(format!("did you mean `{}`?", near()?)))
             {
                 let problem = written
                     .at(&format!("/paths/{at}"))
                     .problem(Code::NearMiss, format!("`{text}` matches nothing, but nearly does"));
-                found.push(problem.help(format!("did you mean `{near}`?")));
+                found.push(problem.help(help));
             }
         }
     }
     found
+}
+
+/// Advice for text that is written as something else than one glob from the root.
+fn other_syntax(text: &str, root: &Path) -> Option<String> {
+    if let Ok(inner) = Path::new(text).strip_prefix(root) {
+        Some(format!("a leading `/` is the policy's root, so write `/{}`", inner.display()))
+    } else if text.contains(", ") {
+        Some("give each glob its own quotes, and put no space in `{a,b}`".into())
+    } else if text.starts_with('^') || text.ends_with('$') || text.contains('|') {
+        Some("this is a glob, not a regular expression: write `src/**/*.{js,ts}`".into())
+    } else {
+        None
+    }
 }
 
 type PathsByName = BTreeMap<String, Vec<Subject>>;

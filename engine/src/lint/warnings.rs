@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{near_miss, stray};
+use super::{near_miss, no_effect, stray};
 use crate::condition::program::is_template;
 use crate::effects::Operation;
 use crate::glob::{self};
@@ -31,8 +31,10 @@ pub fn check(
         .collect();
     found.extend(stray::unloaded(repo, loaded, layer));
     found.extend(shadowed(loaded));
+    found.extend(no_effect::logs_without_rules(loaded));
     for (written, spec) in &rules {
         found.extend(forbidden_append(layer, written, spec)?);
+        found.extend(no_effect::in_rule(written, spec));
     }
     if layer.site.origin == Origin::Project {
         let root = layer.site.files_root();

@@ -48,6 +48,7 @@ pub enum Code {
     ShadowedTriage,
     AppendForbidden,
     TrackedMarker,
+    NoEffect,
 }
 
 impl Code {
@@ -60,6 +61,7 @@ impl Code {
                 | Self::ShadowedTriage
                 | Self::AppendForbidden
                 | Self::TrackedMarker
+                | Self::NoEffect
         )
     }
 }

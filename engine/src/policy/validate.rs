@@ -92,9 +92,13 @@ fn explain(error: &ValidationError, locate: &dyn Fn(&str) -> Place) -> Vec<(Stri
         Flaw::Enum { options } => {
             let code = if name == "kind" { Code::UnknownKind } else { Code::InvalidValue };
             let options = options.as_array().into_iter().flatten().filter_map(Value::as_str);
-            place
-                .problem(code, format!("{} is no valid `{name}`", shown(error)))
-                .suggest(word, options)
+            let problem = place.problem(code, format!("{} is no valid `{name}`", shown(error)));
+            if name == "operations" && matches!(word, "write" | "edit" | "modify" | "update") {
+                problem
+                    .help("write \"change\" for a file that exists, and \"create\" for a new one")
+            } else {
+                problem.suggest(word, options)
+            }
         }
         Flaw::MinItems { .. } => place
             .problem(Code::EmptyList, format!("`{name}` is empty, so it would never match"))

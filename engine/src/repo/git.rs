@@ -1,5 +1,6 @@
 //! The questions that we ask git, and the `git` program that answers them.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,17 @@ pub trait Git: Send + Sync {
 
     /// The id of the commit that `revision` names.
     fn commit_id(&self, top: &Path, revision: &str) -> Option<String>;
+
+    /// The paths that are staged, changed or untracked.
+    fn dirty(&self, top: &Path) -> Result<BTreeSet<PathBuf>> {
+        let staged =
+            self.staged(top, None)?.into_iter().flat_map(|both| [both.old, both.new]).flatten();
+        Ok(staged
+            .map(|entry| entry.path)
+            .chain(self.unstaged(top)?)
+            .chain(self.untracked(top, false)?)
+            .collect())
+    }
 
     /// [`Git::run`] for a one-line answer.
     fn text(&self, dir: &Path, args: &[&str]) -> Result<String> {

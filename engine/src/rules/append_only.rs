@@ -168,7 +168,7 @@ fn lost_items(
             "the items of {path} may only grow, and it {} {lost}.",
             judge.tense("would lose", "lost", "loses")
         ))
-        .advising("Keep every item. You can reword or reorder them.")
+        .advising("Keep each item's text as it is. You can reorder them, and add more.")
     }))
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::versions::Versions;
-use super::wording::failed;
+use super::versions::{NOT_KNOWN_YET, Versions};
+use super::wording::{FAILURE, failed};
 use super::{Problem, Ruling};
 use crate::condition::Scope;
 use crate::condition::checkout::Checkout;
@@ -152,9 +152,17 @@ impl<'a> Judge<'a> {
         if self.is_writer(rule, change.by) {
             return Vec::new();
         }
-        self.meet(&rule.id, &change.path);
         let about = About::file(self.versions(rule, change, None));
-        self.caused(change, self.run(rule, &about, &|_| Ok(vec![problem.clone()])))
+        let rulings = self.run(rule, &about, &|_| Ok(vec![problem.clone()]));
+        let needs_content = |ruling: &Ruling| {
+            ruling.identity.starts_with(FAILURE) && ruling.identity.contains(NOT_KNOWN_YET)
+        };
+        if !rulings.is_empty() && rulings.iter().all(needs_content) && rule.holds_at(Gate::After) {
+            self.deferred.set(true);
+            return Vec::new();
+        }
+        self.meet(&rule.id, &change.path);
+        self.caused(change, rulings)
     }
 
     pub(super) fn caused(&self, change: &Change, mut rulings: Vec<Ruling>) -> Vec<Ruling> {

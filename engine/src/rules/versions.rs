@@ -24,6 +24,9 @@ pub(super) struct Versions {
 
 type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
 
+/// Why a condition cannot read `new` before a call.
+pub(super) const NOT_KNOWN_YET: &str = "its new content cannot be known beforehand";
+
 impl Versions {
     pub fn files(&self) -> Option<(&File, &File)> {
         Record::cast(&self.old).zip(Record::cast(&*self.new))
@@ -67,9 +70,7 @@ impl Judge<'_> {
                 Content::Appended(Some(tail)) if let Some(old) = old() => {
                     Source::Given(Some(Arc::new([old.map_or(&[][..], |old| old), &tail].concat())))
                 }
-                Content::Appended(_) | Content::Unknown => {
-                    Source::Unknown("its new content cannot be known beforehand")
-                }
+                Content::Appended(_) | Content::Unknown => Source::Unknown(NOT_KNOWN_YET),
             };
             Record::new(File::new(&after, &path, source, format))
         };

@@ -19,6 +19,24 @@ fn assert_meets(pattern: &str, meets: &[&str], misses: &[&str]) {
 }
 
 #[test]
+fn subcommands_and_shorthands_are_met_in_any_spelling() {
+    assert_meets("npm install", &["npm i", "npm add x", "npm -s i x"], &["npm ci", "npm run i"]);
+    assert_meets("npm run-script deploy", &["npm run deploy"], &["npm run test"]);
+    assert_meets("npm publish", &["npm publish --dry-run=false"], &["npm publish --dry-run"]);
+    assert_meets(
+        "git branch -D",
+        &["git branch -df x", "git branch --delete --force x"],
+        &["git branch -d x"],
+    );
+    assert_meets("git branch --delete", &["git branch -D x"], &["git branch -f x"]);
+    assert_meets(
+        "docker compose down -v",
+        &["docker compose -f x down --volumes"],
+        &["docker compose down"],
+    );
+}
+
+#[test]
 fn options_are_met_in_any_spelling() {
     assert_meets(
         "git push --force",

@@ -34,6 +34,8 @@ pub struct Call {
     /// How many operands at the start directly follow an option that the row does not describe.
     pub doubtful_operands: usize,
     pub row: Program,
+    /// The outermost row's `synonyms`.
+    pub synonyms: Vec<String>,
 }
 
 impl Call {
@@ -172,7 +174,10 @@ impl Call {
 
     /// Whether it is a dry run, or only prints its help.
     pub fn is_rehearsal(&self) -> bool {
-        self.has("--help") || self.row.dry_run.iter().any(|option| self.has(option))
+        let is_on = |option: &String| {
+            self.has(option) && !matches!(self.value(option), Some("false" | "none"))
+        };
+        self.has("--help") || self.row.dry_run.iter().any(is_on)
     }
 
     pub fn asks_for_version(&self) -> bool {

@@ -133,6 +133,7 @@ impl Walk<'_> {
     /// Reads arguments by the row of the program, or of its innermost subcommand that has one.
     pub(super) fn read_call(&self, name: &str, words: &[String]) -> (Call, Describer) {
         let (mut row, mut describer) = self.row(name).unwrap_or((unknown_row(), Describer::Nobody));
+        let synonyms = std::mem::take(&mut row.synonyms);
         let has_toolchain =
             name == "cargo" && words.first().is_some_and(|word| word.starts_with('+'));
         let mut words = words.get(usize::from(has_toolchain)..).unwrap_or_default().to_vec();
@@ -148,7 +149,7 @@ impl Walk<'_> {
             outer_options.extend(start.options);
         }
         let in_order = is_interpreter(&name) || name == "git";
-        (Call { outer_options, ..Call::read(&name, row, &words, in_order) }, describer)
+        (Call { outer_options, synonyms, ..Call::read(&name, row, &words, in_order) }, describer)
     }
 }
 

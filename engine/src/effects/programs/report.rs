@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Call, Effects, Program, common_name};
-use crate::effects::walk::text::base_name;
+use crate::effects::walk::text::{base_name, is_among};
 use crate::effects::walk::{Status, Walk};
 use crate::effects::{Doubt, Invocation, limits};
 
@@ -61,6 +61,11 @@ impl Walk<'_> {
         self.add_arguments(&mut invocation, call);
         if call.row.subcommands && !call.name.contains(' ') {
             invocation.before_subcommand = Some(call.doubtful_operands);
+        }
+        if let Some(first) = invocation.operands.first() {
+            let spellings = call.synonyms.iter().filter(|spellings| is_among(spellings, first));
+            invocation.synonyms =
+                spellings.flat_map(|spellings| spellings.split(' ')).map(Into::into).collect();
         }
         invocation
     }

@@ -36,6 +36,9 @@ pub struct Program {
     /// Its first operand is a subcommand, which may have a row of its own.
     #[serde(default)]
     pub subcommands: bool,
+    /// Subcommands that have several spellings, as in `"install i add"`.
+    #[serde(default)]
+    pub synonyms: Vec<String>,
     /// Other ways in which it works. The first whose option is given applies.
     #[serde(default)]
     pub when: Vec<Mode>,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Watch;
 use super::survey::Difference;
-use crate::effects::PendingCommit;
+use crate::effects::{Change, Content, PendingCommit};
 use crate::gates::self_protection::RULE;
 use crate::gates::waive_command;
 use crate::policy::file::Kind;
@@ -219,6 +219,32 @@ impl Watch<'_> {
                 ..finding
             })
             .collect())
+    }
+
+    /// Takes out the rulings on files that `changes` make whole again, and says of the other
+    /// breached ones how that is done.
+    pub fn allow_mending(&self, rulings: &mut Vec<Ruling>, changes: &[Change]) {
+        let ledger =
+            if rulings.is_empty() { Vec::new() } else { self.state.breaches().unwrap_or_default() };
+        for breach in ledger.iter().filter(|breach| breach.is_certain() && !breach.timed) {
+            let path = breach.file(&self.root);
+            let mends = |change: &Change| match (&change.new, &breach.old) {
+                (Content::Known(bytes), Some(old)) => digest(bytes) == old.digest,
+                (new, old) => *new == Content::Gone && old.is_none() && change.other_end.is_none(),
+            };
+            let mut own = changes.iter().filter(|change| change.path == path).peekable();
+            if own.peek().is_some() && own.all(mends) {
+                rulings.retain(|ruling| ruling.path.as_ref() != Some(&path));
+            }
+            for ruling in rulings.iter_mut().filter(|ruling| ruling.path.as_ref() == Some(&path)) {
+                let advice = ruling.finding.instead.take().unwrap_or_default();
+                ruling.finding.instead = Some(
+                    format!("To undo its open breach, run `policy restore`. {advice}")
+                        .trim_end()
+                        .into(),
+                );
+            }
+        }
     }
 
     /// The breaches that this conversation has yet to hear of, now that `ended` is known to have run.

@@ -114,6 +114,9 @@ impl<'a> Hook<'a> {
     fn before(&mut self, call: &Call) -> Result<Vec<Ruling>> {
         let mut assessment = before::assess(self.guards, self.facts(), &call.action)?;
         let mut rulings = std::mem::take(&mut assessment.rulings);
+        if let Some(watch) = &self.watch {
+            watch.allow_mending(&mut rulings, &assessment.prediction.changes);
+        }
         rulings.extend(self.held_commits(&assessment.prediction)?);
         let mut rulings = self.deliver(rulings, Some(Gate::Before));
         let verdict = rulings.iter().map(|ruling| ruling.finding.verdict).max();
@@ -176,7 +179,7 @@ impl<'a> Hook<'a> {
                 .err()
                 .map(|problem| failure::finding(Verdict::Warn, &problem)),
         );
-        speak::at(self.policies(), self.facts(), occasion)
+        speak::at(self.guards, self.facts(), occasion)
     }
 
     fn start(&mut self, forgot: bool) -> Result<Vec<Ruling>> {

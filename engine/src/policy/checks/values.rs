@@ -78,6 +78,12 @@ impl Checks<'_> {
                 || rest.starts_with("*.")
         };
         match glob::normalize(glob::split_negation(written).1, self.anchors) {
+            Ok(_) if written.contains(".*\\.") || written.contains(".+\\.") => self.report(
+                pointer,
+                Code::BadGlob,
+                "this is a glob, not a regular expression",
+                "write it like \"src/**/*.rs\"",
+            ),
             Ok(_) if written.split('\\').skip(1).any(separates) => {
                 self.report(
                     pointer,

@@ -21,6 +21,8 @@ use crate::rules::wording::{FAILURE, failed};
 use crate::rules::{Judge, Problem, Ruling};
 use crate::{Gate, Result, glob, text};
 
+const NO_OLD_FILE: &str = "; a new file has no `old`, so begin with `!old.exists ||`";
+
 pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Change) -> Vec<Ruling> {
     let unknown = judge.gate == Gate::Before
         && (matches!(change.new, Content::Unknown | Content::Appended(None))
@@ -47,8 +49,9 @@ pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Chang
             unknown,
         );
         let parses = |file: &File| file.data().is_ok_and(Result::is_ok);
+        let was_broken = !old_flaws.is_empty() && !parses(old);
         // What a file that did not parse got wrong besides cannot be told.
-        let repaired = !old_flaws.is_empty() && !parses(old) && new.exists() && parses(new);
+        let repaired = was_broken && new.exists() && parses(new);
         let mut spare: HashMap<_, Vec<_>> = HashMap::new();
         old_flaws
             .into_iter()
@@ -58,7 +61,12 @@ pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Chang
                 .get_mut(&ruling.identity)
                 .and_then(Vec::pop)
                 .is_some_and(|size| size >= ruling.size);
-            !was_there && (!repaired || ruling.size > 0)
+            // A condition that fails on a file that parsed may be at fault itself, and must not go quiet.
+            if ruling.identity.starts_with(FAILURE) {
+                !was_broken
+            } else {
+                !was_there && (!repaired || ruling.size > 0)
+            }
         });
     }
     if !rulings.is_empty() && !unknown {
@@ -126,7 +134,11 @@ fn problems(
                     ..Problem::default()
                 });
             }
-            Some((_, Err(cause))) if found.is_empty() => return Err(failed("`require`", &cause)),
+            Some((require, Err(cause))) if found.is_empty() => {
+                let is_new = versions.files().is_some_and(|(old, _)| !old.exists());
+                let hint = if is_new && scope.reads(require, "old") { NO_OLD_FILE } else { "" };
+                return Err(failed("`require`", &(cause + hint)));
+            }
             _ => {}
         }
         Ok(found)

@@ -13,9 +13,9 @@ use crate::condition::value::{self, Computed};
 use crate::effects::{Change, Content, Invocation, Operation, PendingCommit};
 use crate::policy::file::MarkerFreshness;
 use crate::policy::{Bound, alternatives};
-use crate::repo::{Kind, Repo, nanos};
+use crate::repo::{Kind, Repo, nanos, normalize};
 use crate::rules::judge::About;
-use crate::rules::{Judge, Problem, Ruling, protected_path};
+use crate::rules::{Judge, LEAVE_IT, Problem, Ruling, protected_path};
 use crate::{Gate, Verdict, text};
 
 /// The marker's real path. It is never outside its checkout.
@@ -68,7 +68,8 @@ pub(super) fn protect(
     let reason =
         protected_path::problem(judge, rule, change, "a marker").reason.unwrap_or_default();
     let mut ruling = judge.bare(rule, &about, reason);
-    ruling.finding.instead = Some(advice(rule, spec));
+    ruling.finding.instead =
+        Some(if change.new == Content::Gone { LEAVE_IT.into() } else { advice(judge, rule, spec) });
     judge.caused(change, vec![ruling])
 }
 
@@ -83,18 +84,23 @@ pub fn judge_attest(judge: &Judge, rule: &Bound, at: usize) -> Option<Ruling> {
         &about,
         format!(
             "attesting says that the step behind {} was done, so it needs a person's yes.",
-            spec.marker
+            name(judge, rule, spec)
         ),
     );
     ruling.finding.verdict = Verdict::Ask;
     (!judge.is_writer(rule, Some(at))).then_some(ruling)
 }
 
-fn advice(rule: &Bound, spec: &MarkerFreshness) -> String {
+fn advice(judge: &Judge, rule: &Bound, spec: &MarkerFreshness) -> String {
     let attest = [format!("policy attest {}", rule.id)];
     let writers = alternatives(if spec.writers.is_empty() { &attest } else { &spec.writers });
     let stage = if spec.covers.is_some() { "Stage the change, do" } else { "Do" };
-    format!("{stage} the step that the marker stands for, then run {writers}.")
+    let place = if rule.root == judge.top {
+        String::new()
+    } else {
+        format!(" in {}", judge.show(&rule.root))
+    };
+    format!("{stage} the step that the marker stands for, then run {writers}{place}.")
 }
 
 pub(super) fn judge_write(
@@ -114,10 +120,10 @@ pub(super) fn judge_write(
             Problem::new(format!(
                 "changing {} needs the marker {}, which {why}.",
                 judge.show(&change.path),
-                spec.marker
+                name(judge, rule, spec)
             ))
         };
-        Ok(stale.map(|why| needs(why).advising(advice(rule, spec))).into_iter().collect())
+        Ok(stale.map(|why| needs(why).advising(advice(judge, rule, spec))).into_iter().collect())
     };
     judge.caused(change, judge.run(rule, &about, &check))
 }
@@ -136,10 +142,14 @@ pub(super) fn judge_command(
     let about = About { command: Some(command), ..About::default() };
     let judge_case = |scope: &Arc<Scope>| -> Computed<Option<Ruling>> {
         let (scope, reason) = match &spec.covers {
+            None if !reaches(judge, rule, command)? => return Ok(None),
             None => (
                 scope.clone(),
                 staleness(judge, rule, spec)?.map(|why| {
-                    format!("`{written}` needs the marker {}, which {why}.", spec.marker)
+                    format!(
+                        "`{written}` needs the marker {}, which {why}.",
+                        name(judge, rule, spec)
+                    )
                 }),
             ),
             Some(covers) => {
@@ -157,13 +167,32 @@ pub(super) fn judge_command(
             }
         };
         Ok(reason.map(|reason| {
-            judge.ruling(rule, &about, &scope, Problem::new(reason).advising(advice(rule, spec)))
+            judge.ruling(
+                rule,
+                &about,
+                &scope,
+                Problem::new(reason).advising(advice(judge, rule, spec)),
+            )
         }))
     };
     let rulings = judge
         .cases(rule, &about)
         .and_then(|cases| cases.iter().filter_map(|scope| judge_case(scope).transpose()).collect());
     rulings.unwrap_or_else(|cause| vec![judge.failure(rule, &about, &cause)])
+}
+
+/// Whether `command` runs in the rule's directory, or else is no commit that stays out of it.
+fn reaches(judge: &Judge, rule: &Bound, command: &Invocation) -> Computed<bool> {
+    let Some(commit) = command.commit().filter(|_| !command.dir.starts_with(&rule.root)) else {
+        return Ok(true);
+    };
+    let files = commit.files(&*judge.before, &|path| path.starts_with(&rule.root));
+    Ok(!files.map_err(|error| error.to_string())?.is_empty())
+}
+
+/// The marker's name from the top of the project.
+fn name(judge: &Judge, rule: &Bound, spec: &MarkerFreshness) -> String {
+    judge.show(&normalize(&rule.root.join(&spec.marker)))
 }
 
 /// Whether an earlier part of the same call writes the marker: a command before `command`, or,
@@ -259,7 +288,7 @@ fn unapproved(
         format!(
             "the commit brings {}, and the marker {} {why}.",
             text::some_of(&missing, 8),
-            spec.marker
+            name(judge, rule, spec)
         )
     }))
 }

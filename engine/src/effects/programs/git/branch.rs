@@ -82,6 +82,12 @@ pub(super) fn name(walk: &mut Walk, git: &Command) {
     if call.name != "git branch" {
         return;
     }
+    // `-D` is short for `--delete --force`.
+    if let Some(invocation) =
+        walk.current().filter(|_| call.has("-D") || call.has("-d") && call.has("-f"))
+    {
+        invocation.flags.extend(["-D", "-d", "--delete", "-f", "--force"].map(String::from));
+    }
     let shown = current.clone().filter(|_| call.has("--show-current"));
     walk.print_text(shown.unwrap_or(UNKNOWN.into()) + "\n");
     match call.operands.as_slice() {

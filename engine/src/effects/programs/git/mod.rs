@@ -3,6 +3,7 @@
 mod branch;
 mod index;
 mod output;
+mod secrets;
 mod stash;
 mod tree;
 

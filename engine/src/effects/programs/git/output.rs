@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use super::{Command, branch, questioner};
+use super::{Command, branch, questioner, secrets};
 use crate::effects::Access;
 use crate::effects::programs::regular;
 use crate::effects::walk::text::{self, from_bytes, from_path, is_known};
@@ -10,7 +10,7 @@ use crate::effects::walk::{Act, Data, Links, Status, Walk};
 use crate::repo::git::blob_name;
 
 /// The options with which git is asked for a command's output. None of them writes or runs anything.
-const SAFE_OPTIONS: &str = "-z -m -o -d -c -s -l -L -r -R -p -u -i -w -E -F -e -n -I -1 --modified --others \
+pub(super) const SAFE_OPTIONS: &str = "-z -m -o -d -c -s -l -L -r -R -p -u -i -w -E -F -e -n -I -1 --modified --others \
     --deleted --cached --staged --exclude-standard --ignored --name-only --diff-filter --porcelain --short \
     --full-name --no-commit-id --binary --no-color --relative --files-with-matches --stdout --format --pretty";
 /// With any of these, a diff shows no content.
@@ -47,7 +47,9 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) -> Status {
     };
     let mut blob = None;
     let files = call.operands_from(usize::from(name == "grep" && !call.has("-e")));
-    for word in files.iter().filter(|_| shows_content) {
+    let excludes =
+        |word: &str| [":!", ":^", ":(exclude"].iter().any(|magic| word.starts_with(magic));
+    for word in files.iter().filter(|word| shows_content && !excludes(word)) {
         let (revision, path) = match word.rsplit_once(':') {
             Some((revision, path)) if path.starts_with("./") => {
                 (Some(revision), walk.locate(path, Links::Keep))
@@ -61,6 +63,9 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) -> Status {
         }
         let relative = path.strip_prefix(git.top()).ok().filter(|_| is_known(word));
         blob = revision.zip(relative).map(|(revision, path)| blob_name(revision, path));
+    }
+    if shows_content && blob.is_none() && matches!(name, "diff" | "show" | "log" | "grep") {
+        secrets::report_shown(walk, git, name);
     }
     let top = git.top().to_owned();
     let output = match blob.filter(|_| matches!(name, "show" | "cat-file")) {
