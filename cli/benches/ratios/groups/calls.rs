@@ -230,8 +230,11 @@ pub(super) fn packs(bench: &Bench) {
             &edit(project, "src/main.rs", "main", "run")[1],
         ),
     ];
-    cases.extend(pair(bench, "cargo test", project, shell(project, "cargo test")));
+    let opaque = shell(project, "cargo test");
+    cases.extend(pair(bench, "cargo test", project, opaque.clone()));
     bench.run(cases);
+    // The rounds may end inside a call, and the files below would then be its breaches.
+    bench.send(project, &opaque[1]);
     for n in 0..200 {
         project.write(&format!(".codearbiter/decisions/{n:04}-part.md"), format!("---\ntitle: Part {n}\nstatus: accepted\ngoverns: src/part{n}/*, lib/*.{n}\n---\n# Part {n}\n"));
     }
