@@ -17,7 +17,7 @@ const HARMLESS_OPTIONS: &str =
 
 /// Asks git which files the subcommand `name` would show, but only if a guarded one may be tracked.
 pub(super) fn report_shown(walk: &mut Walk, git: &Command, name: &str) {
-    let secrets = candidates(walk, git, name == "grep");
+    let secrets = if name == "grep" { tracked(walk, git) } else { nearby(walk, git) };
     let call = git.call;
     if secrets.is_empty() || !call.words.iter().all(|word| is_known(word)) {
         return;
@@ -64,16 +64,24 @@ pub(super) fn report_shown(walk: &mut Walk, git: &Command, name: &str) {
     }
 }
 
-/// The read-protected files that git does not ignore. A diff is too common to list the whole
-/// tree for, so it looks only at the top, where a glob leads, and below its operands.
-fn candidates(walk: &mut Walk, git: &Command, everywhere: bool) -> Vec<PathBuf> {
+/// The read-protected files in the index.
+fn tracked(walk: &mut Walk, git: &Command) -> Vec<PathBuf> {
+    let scope = walk.scope;
+    let ask = scope.reaches(git.top(), Access::Read).then(|| questioner(walk)).flatten();
+    let entries = ask.and_then(|ask| ask.files(git.top(), None, &[]).ok()).unwrap_or_default();
+    let paths = entries.into_iter().map(|entry| git.top().join(entry.path));
+    paths.filter(|path| scope.guards(path, Access::Read)).collect()
+}
+
+/// The read-protected files that git does not ignore. A diff is too common to start git or list
+/// the whole tree for, so it looks only at the top, where a glob leads, and below its operands.
+fn nearby(walk: &mut Walk, git: &Command) -> Vec<PathBuf> {
     let (scope, repo, ignored) = (walk.scope, walk.repo, Ignored::new(git.top()));
     let named: Vec<_> = git.call.operands.iter().map(|word| git.dir.join(word)).collect();
     let is_named =
         |dir: &Path| named.iter().any(|place| place.starts_with(dir) || dir.starts_with(place));
     let enter = |dir: &Path| {
-        let is_wanted =
-            || everywhere || dir == git.top() || is_named(dir) || scope.names(dir, Access::Read);
+        let is_wanted = || dir == git.top() || is_named(dir) || scope.names(dir, Access::Read);
         is_wanted() && scope.reaches(dir, Access::Read) && !ignored.names(repo, dir, true)
     };
     let is_secret = |(path, kind): &(PathBuf, Kind)| {
