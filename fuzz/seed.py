@@ -29,7 +29,7 @@ def commands() -> Iterator[str]:
     """Each command, with the names of the fuzzed repository."""
     for path in sorted(CALLS.glob("*.jsonl")):
         for line in path.read_text(encoding="utf-8").splitlines():
-            command: str = json.loads(line)["input"]["command"]
+            command: str = json.loads(line)["input"].get("command", "")
             yield re.sub(
                 r"\.codearbiter/[\w.-]+", "a", command.replace(".codearbiter/decisions", "d")
             )
