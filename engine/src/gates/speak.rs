@@ -1,12 +1,13 @@
 //! The rules that speak at a moment and guard no file: notices and triage.
 
+use std::cell::LazyCell;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use super::guards::Guards;
 use super::in_force::all_layers;
 use crate::condition::facts::EventFacts;
-use crate::effects::{self, Change, Content, Operation};
+use crate::effects::{self, Change, Content, Operation, Prediction};
 use crate::policy::file::Occasion;
 use crate::policy::{Bound, Key, Mounted, Policies, Purpose};
 use crate::repo::{Worktree, resolve};
@@ -26,24 +27,6 @@ pub fn at(guards: &Guards, facts: EventFacts, occasion: Occasion) -> Result<Vec<
     } else {
         policies.native_layers(&policies.cwd)?
     };
-
-    /// The layers of the working directory, and the nested ones below which git shows a change.
-    fn layers_at_stop(guards: &Guards) -> Result<Vec<Mounted>> {
-        let policies = guards.policies;
-        let mut layers = all_layers(guards, &policies.cwd)?;
-        layers.retain(|mounted| mounted.layer.has_key(Key::Occasion(Occasion::Stop)));
-        let is_here = |mounted: &Mounted| policies.cwd.starts_with(&mounted.root);
-        if let Some(Worktree { top, .. }) = &policies.project().worktree
-            && !layers.iter().all(is_here)
-        {
-            let dirty = policies.repo.git().dirty(top)?;
-            layers.retain(|mounted| {
-                is_here(mounted)
-                    || dirty.iter().any(|path| top.join(path).starts_with(&mounted.root))
-            });
-        }
-        Ok(layers)
-    }
     let rules = Policies::rules_by(&layers, [Key::Occasion(occasion)])?;
     // A subagent's stop ends a part of the turn, so only a rule that names agents speaks there.
     let is_meant = |rule: &&Bound| {
@@ -51,6 +34,23 @@ pub fn at(guards: &Guards, facts: EventFacts, occasion: Occasion) -> Result<Vec<
     };
     let judge = judge(policies, facts.clone());
     Ok(rules.iter().filter(is_meant).flat_map(|rule| judge.occasion(rule, None)).collect())
+}
+
+/// The layers of the working directory, and the nested ones below which git shows a change.
+fn layers_at_stop(guards: &Guards) -> Result<Vec<Mounted>> {
+    let policies = guards.policies;
+    let mut layers = all_layers(guards, &policies.cwd)?;
+    layers.retain(|mounted| mounted.layer.has_key(Key::Occasion(Occasion::Stop)));
+    let is_here = |mounted: &Mounted| policies.cwd.starts_with(&mounted.root);
+    if let Some(Worktree { top, .. }) = &policies.project().worktree
+        && !layers.iter().all(is_here)
+    {
+        let dirty = policies.repo.git().dirty(top)?;
+        layers.retain(|mounted| {
+            is_here(mounted) || dirty.iter().any(|path| top.join(path).starts_with(&mounted.root))
+        });
+    }
+    Ok(layers)
 }
 
 /// What the rules say once a call has ended. `changed` are the files that a command changed.
@@ -84,19 +84,24 @@ pub fn after_call(
     }
     let mut rulings: Vec<_> =
         rules.iter().flat_map(|rule| judge.occasion(rule, Some(&changes))).collect();
-    if is_failure(guards, &call.action, outcome) {
+    let prediction = LazyCell::new(|| guards.predict(&call.action).ok());
+    let predicted = || prediction.as_ref();
+    if is_failure(policies, &call.action, outcome, predicted) {
         let log =
             Log { name: "the output".into(), text: Box::new(Cursor::new(outcome.output.clone())) };
-        rulings
-            .extend(judge.triage(&triage_rules(policies, &place_of(guards, &call.action))?, log)?);
+        rulings.extend(judge.triage(&triage_rules(policies, &place_of(guards, predicted))?, log)?);
     }
     Ok(rulings)
 }
 
 /// Where a host gives no exit code, any command may have failed, except one that only shows files.
-fn is_failure(guards: &Guards, action: &Action, outcome: &Outcome) -> bool {
-    let policies = guards.policies;
-    let may_fail = || guards.predict(action).is_ok_and(|p| p.may_write() || p.changes.is_empty());
+fn is_failure<'p>(
+    policies: &Policies,
+    action: &Action,
+    outcome: &Outcome,
+    predicted: impl Fn() -> Option<&'p Prediction>,
+) -> bool {
+    let may_fail = || predicted().is_some_and(|p| p.may_write() || p.changes.is_empty());
     let has_rules = || triage_rules_exist(policies);
     matches!(action, Action::Shell { .. } | Action::Unknown { .. })
         && !outcome.output.is_empty()
@@ -110,16 +115,14 @@ fn triage_rules_exist(policies: &Policies) -> bool {
 }
 
 /// Where the call's last program ran, if a nested policy could have its own labels there.
-fn place_of(guards: &Guards, action: &Action) -> PathBuf {
+fn place_of<'p>(guards: &Guards, predicted: impl Fn() -> Option<&'p Prediction>) -> PathBuf {
     let cwd = &guards.policies.cwd;
-    let prediction = (!guards.nested().is_empty()).then(|| guards.predict(action).ok()).flatten();
-    let dirs = prediction
-        .into_iter()
-        .flat_map(|prediction| prediction.commands)
-        .map(|command| command.dir);
-    dirs.rev()
-        .find(|dir| dir != cwd && dir.starts_with(&guards.policies.project().root))
-        .unwrap_or_else(|| cwd.clone())
+    let prediction = if guards.nested().is_empty() { None } else { predicted() };
+    let commands = prediction.into_iter().flat_map(|prediction| &prediction.commands);
+    let mut dirs = commands.map(|command| &command.dir);
+    dirs.rfind(|dir| *dir != cwd && dir.starts_with(&guards.policies.project().root))
+        .unwrap_or(cwd)
+        .clone()
 }
 
 /// The nearest layer's patterns come first.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::versions::{NOT_KNOWN_YET, Versions};
-use super::wording::{FAILURE, failed};
+use super::wording::failed;
 use super::{Problem, Ruling};
 use crate::condition::Scope;
 use crate::condition::checkout::Checkout;
@@ -154,9 +154,8 @@ impl<'a> Judge<'a> {
         }
         let about = About::file(self.versions(rule, change, None));
         let rulings = self.run(rule, &about, &|_| Ok(vec![problem.clone()]));
-        let needs_content = |ruling: &Ruling| {
-            ruling.identity.starts_with(FAILURE) && ruling.identity.contains(NOT_KNOWN_YET)
-        };
+        let needs_content =
+            |ruling: &Ruling| ruling.is_failure() && ruling.identity.contains(NOT_KNOWN_YET);
         if !rulings.is_empty() && rulings.iter().all(needs_content) && rule.holds_at(Gate::After) {
             self.deferred.set(true);
             return Vec::new();

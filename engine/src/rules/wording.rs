@@ -75,7 +75,14 @@ impl Judge<'_> {
 }
 
 /// What the identity of a rule's failure begins with.
-pub(super) const FAILURE: &str = "\0";
+const FAILURE: &str = "\0";
+
+impl Ruling {
+    /// Whether it says that its rule could not be judged.
+    pub(super) fn is_failure(&self) -> bool {
+        self.identity.starts_with(FAILURE)
+    }
+}
 
 /// The way forward for a command that does not parse.
 pub(super) const MEND_SYNTAX: &str = "Mend the command's syntax, or split it into simpler ones.";

@@ -127,7 +127,6 @@ impl Watch<'_> {
         );
         if let Some(now) = now {
             // What is read-protected is never copied, so it is moved.
-
             if self.guards.policies.is_secret(&path) && !breach.grows {
                 store::rename(&path, &kept)?;
             } else {

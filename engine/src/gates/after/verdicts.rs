@@ -60,7 +60,6 @@ impl Watch<'_> {
     ) -> Result<Vec<Ruling>> {
         let (before, now) = (self.past(differences), self.guards.policies);
         // A call cannot switch off the rule that it breaks, so a changed policy is read as it was.
-
         let policy_changed = differences
             .iter()
             .any(|d| may_be_input(&d.path) || self.guards.own(&d.path) == Some(Own::Policy));

@@ -29,11 +29,8 @@ impl Hook<'_> {
             );
             compared.changed.extend(record.changes.iter().map(RawPath::to_path));
             let own = self.policies().project().clone();
-            let others = record
-                .projects
-                .iter()
-                .map(crate::state::RawPath::to_path)
-                .filter(|root| **root != *own.root);
+            let others =
+                record.projects.iter().map(RawPath::to_path).filter(|root| **root != *own.root);
             let others: Vec<_> =
                 others.filter_map(|root| self.policies().project_of(&root).ok()?).collect();
             for project in others.iter().chain([&own]) {

@@ -123,17 +123,18 @@ impl<'a> Hook<'a> {
         if verdict.map(|verdict| self.event.channels.nearest(verdict)) == Some(Verdict::Block) {
             return Ok(rulings);
         }
-        let waits = |ruling: &mut Ruling| {
+        let waits = |ruling: &Ruling| {
             !self.event.channels.note_before
                 && self.watch.is_some()
                 && !ruling.finding.verdict.stops()
         };
         let notes: Vec<_> = rulings
-            .iter_mut()
-            .filter_map(|ruling| waits(ruling).then(|| ruling.finding.clone()))
+            .iter()
+            .filter(|ruling| waits(ruling))
+            .map(|ruling| ruling.finding.clone())
             .collect();
         // The person is warned now; the model hears both kinds of note after the call.
-        rulings.retain_mut(|ruling| !waits(ruling) || ruling.finding.verdict == Verdict::Warn);
+        rulings.retain(|ruling| !waits(ruling) || ruling.finding.verdict == Verdict::Warn);
         let opened = self.open_call(call, &assessment, notes);
         self.or_warn(opened);
         Ok(rulings)

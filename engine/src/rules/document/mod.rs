@@ -17,7 +17,7 @@ use crate::policy::file::Document;
 use crate::repo::{Ignored, Kind, below};
 use crate::rules::judge::About;
 use crate::rules::versions::Versions;
-use crate::rules::wording::{FAILURE, failed};
+use crate::rules::wording::failed;
 use crate::rules::{Judge, Problem, Ruling};
 use crate::{Gate, Result, glob, text};
 
@@ -32,7 +32,7 @@ pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Chang
     if unknown {
         // What needs no content is judged now, and the rest after the call.
         judge.deferred.set(true);
-        rulings.retain(|ruling| !ruling.identity.starts_with(FAILURE));
+        rulings.retain(|ruling| !ruling.is_failure());
     }
     if let Some((old, new)) =
         versions.files().filter(|(old, _)| !rulings.is_empty() && old.exists())
@@ -62,7 +62,7 @@ pub(super) fn judge(judge: &Judge, rule: &Bound, spec: &Document, change: &Chang
                 .and_then(Vec::pop)
                 .is_some_and(|size| size >= ruling.size);
             // A condition that fails on a file that parsed may be at fault itself, and must not go quiet.
-            if ruling.identity.starts_with(FAILURE) {
+            if ruling.is_failure() {
                 !was_broken
             } else {
                 !was_there && (!repaired || ruling.size > 0)

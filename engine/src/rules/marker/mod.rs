@@ -268,12 +268,12 @@ fn unapproved(
         )));
     }
     let stale = staleness(judge, rule, spec)?;
-    let approved = judge
-        .before
-        .read(&location(judge, rule, spec)?.0)
-        .ok()
-        .filter(|_| stale.is_none())
-        .map(|bytes| digests(&bytes));
+    let approved = match stale {
+        None => {
+            judge.before.read(&location(judge, rule, spec)?.0).ok().map(|bytes| digests(&bytes))
+        }
+        Some(_) => None,
+    };
     let is_approved = |item: &&Covered| {
         approved
             .as_ref()

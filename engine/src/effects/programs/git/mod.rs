@@ -14,7 +14,7 @@ use super::{Call, Effects, regular};
 use crate::Result;
 use crate::effects::commit::Step;
 use crate::effects::pathspec::Pathspec;
-use crate::effects::walk::text::{from_path, is_known};
+use crate::effects::walk::text::{from_path, is_known, to_path};
 use crate::effects::walk::{Links, Node, Status, Time, Walk};
 use crate::effects::{GitCall, limits};
 use crate::repo::{Git, Head, Worktree};
@@ -158,6 +158,13 @@ fn configure(walk: &mut Walk, call: &Call) {
 fn questioner<'a>(walk: &mut Walk<'a>) -> Option<&'a dyn Git> {
     walk.spent.git_questions += 1;
     (walk.spent.git_questions <= limits::GIT_QUESTIONS).then(|| walk.repo.git())
+}
+
+/// What git prints for `words` in `dir`.
+fn printed(walk: &mut Walk, dir: &Path, words: &[impl AsRef<str>]) -> Option<Vec<u8>> {
+    let words: Vec<_> = words.iter().map(|word| to_path(word.as_ref())).collect();
+    let words: Vec<_> = words.iter().map(|word| word.as_os_str()).collect();
+    questioner(walk)?.run(dir, &words, &[]).ok()
 }
 
 /// Git's answer. Without one, the command is opaque.

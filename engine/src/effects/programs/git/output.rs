@@ -1,8 +1,6 @@
 //! Git commands that print: what they read, and their output should anything depend on it.
 
-use std::ffi::OsStr;
-
-use super::{Command, branch, questioner, secrets};
+use super::{Command, branch, printed, questioner, secrets};
 use crate::effects::Access;
 use crate::effects::programs::regular;
 use crate::effects::walk::text::{self, from_bytes, from_path, is_known};
@@ -105,8 +103,6 @@ fn asked_later(walk: &mut Walk, git: &Command, name: &str) -> Data {
         if is_stale {
             walk.guessed();
         }
-        let words: Vec<_> = words.iter().map(|word| text::to_path(word)).collect();
-        let words: Vec<&OsStr> = words.iter().map(|word| word.as_os_str()).collect();
-        Some(from_bytes(&questioner(walk)?.run(&dir, &words, &[]).ok()?))
+        Some(from_bytes(&printed(walk, &dir, &words)?))
     })
 }

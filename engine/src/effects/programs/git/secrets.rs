@@ -1,12 +1,12 @@
 //! The read-protected files that a diff or a search would print although it does not name them.
 
-use std::ffi::OsStr;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::output::SAFE_OPTIONS;
-use super::{Command, questioner};
+use super::{Command, printed, questioner};
 use crate::effects::Access;
-use crate::effects::walk::text::{is_known, to_path};
+use crate::effects::walk::text::is_known;
 use crate::effects::walk::{Act, Walk};
 use crate::platform;
 use crate::repo::{Ignored, Kind};
@@ -17,9 +17,12 @@ const HARMLESS_OPTIONS: &str =
 
 /// Asks git which files the subcommand `name` would show, but only if a guarded one may be tracked.
 pub(super) fn report_shown(walk: &mut Walk, git: &Command, name: &str) {
-    let secrets = if name == "grep" { tracked(walk, git) } else { nearby(walk, git) };
     let call = git.call;
-    if secrets.is_empty() || !call.words.iter().all(|word| is_known(word)) {
+    if !call.words.iter().all(|word| is_known(word)) {
+        return;
+    }
+    let secrets = if name == "grep" { tracked(walk, git) } else { nearby(walk, git) };
+    if secrets.is_empty() {
         return;
     }
     let only_names: &[&str] = match name {
@@ -34,13 +37,11 @@ pub(super) fn report_shown(walk: &mut Walk, git: &Command, name: &str) {
             "--format=",
         ],
     };
-    let mut words: Vec<_> = [name].iter().chain(only_names).map(|word| to_path(word)).collect();
+    let mut words = [&[name], only_names].concat();
     if call.has_only(&format!("{SAFE_OPTIONS} {HARMLESS_OPTIONS}"))
         && !call.has_any("--format --pretty")
     {
-        words.extend(
-            call.words.iter().filter(|word| *word != "--oneline").map(|word| to_path(word)),
-        );
+        words.extend(call.words.iter().map(String::as_str).filter(|word| *word != "--oneline"));
     } else {
         // Without its other options, the command shows no fewer files.
         let (before, after) =
@@ -48,24 +49,22 @@ pub(super) fn report_shown(walk: &mut Walk, git: &Command, name: &str) {
         let staged = call.has_any("--cached --staged").then_some("--cached");
         let dashes = call.before_dashes.map(|_| "--");
         let kept = staged.into_iter().chain(before.iter().map(String::as_str)).chain(dashes);
-        words.extend(kept.chain(after.iter().map(String::as_str)).map(to_path));
+        words.extend(kept.chain(after.iter().map(String::as_str)));
     }
-    let words: Vec<&OsStr> = words.iter().map(|word| word.as_os_str()).collect();
-    let answer =
-        questioner(walk).and_then(|ask| ask.run(&git.dir, &words, &[]).ok()).unwrap_or_default();
+    let answer = printed(walk, &git.dir, &words).unwrap_or_default();
     for shown in answer.split(|byte| *byte == 0) {
         // A search of a revision puts that in front of each name.
         let after_revision = shown.splitn(2, |byte| *byte == b':').last().unwrap_or(shown);
         let paths = [shown, after_revision]
             .map(|name| git.top().join(platform::path_from(name.trim_ascii_start())));
-        if let Some(secret) = paths.iter().find(|path| secrets.contains(path)) {
+        if let Some(secret) = paths.iter().find(|path| secrets.contains(*path)) {
             walk.note(secret, Act::Read);
         }
     }
 }
 
 /// The read-protected files in the index.
-fn tracked(walk: &mut Walk, git: &Command) -> Vec<PathBuf> {
+fn tracked(walk: &mut Walk, git: &Command) -> HashSet<PathBuf> {
     let scope = walk.scope;
     let ask = scope.reaches(git.top(), Access::Read).then(|| questioner(walk)).flatten();
     let entries = ask.and_then(|ask| ask.files(git.top(), None, &[]).ok()).unwrap_or_default();
@@ -75,7 +74,7 @@ fn tracked(walk: &mut Walk, git: &Command) -> Vec<PathBuf> {
 
 /// The read-protected files that git does not ignore. A diff is too common to start git or list
 /// the whole tree for, so it looks only at the top, where a glob leads, and below its operands.
-fn nearby(walk: &mut Walk, git: &Command) -> Vec<PathBuf> {
+fn nearby(walk: &mut Walk, git: &Command) -> HashSet<PathBuf> {
     let (scope, repo, ignored) = (walk.scope, walk.repo, Ignored::new(git.top()));
     let named: Vec<_> = git.call.operands.iter().map(|word| git.dir.join(word)).collect();
     let is_named =
