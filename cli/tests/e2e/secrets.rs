@@ -53,4 +53,17 @@ fn git_does_not_print_them() {
         ],
     );
     expect("block", &["git diff", "git diff -U0 HEAD", "git diff lib"]);
+    expect(
+        "block",
+        &[
+            "git diff -- ':(glob)**'",
+            "git diff -- . ':(top,exclude)src'",
+            "git show HEAD~ HEAD:src/a",
+            "git show HEAD~ -- ':(glob)**'",
+        ],
+    );
+    expect(
+        "pass",
+        &["git show HEAD:src/a", "git show HEAD HEAD:src/a", "git diff HEAD~:src/a HEAD:src/a"],
+    );
 }

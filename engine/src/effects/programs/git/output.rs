@@ -62,7 +62,12 @@ pub(super) fn run(walk: &mut Walk, git: &Command, name: &str) -> Status {
         let relative = path.strip_prefix(git.top()).ok().filter(|_| is_known(word));
         blob = revision.zip(relative).map(|(revision, path)| blob_name(revision, path));
     }
-    if shows_content && blob.is_none() && matches!(name, "diff" | "show" | "log" | "grep") {
+    // A colon may also be a pathspec's, and a blob may stand beside a commit.
+    let shows_only_blobs = name == "show"
+        && blob.is_some()
+        && files.iter().all(|word| word.contains(':'))
+        && call.before_dashes.is_none();
+    if shows_content && !shows_only_blobs && matches!(name, "diff" | "show" | "log" | "grep") {
         secrets::report_shown(walk, git, name);
     }
     let top = git.top().to_owned();
